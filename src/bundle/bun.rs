@@ -1,0 +1,96 @@
+//! The module graph that Bun embeds in a standalone executable.
+
+use super::{Contents, Module};
+use anyhow::{Context, Result, bail, ensure};
+use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadCache};
+use std::ops::Range;
+
+const TRAILER: &[u8] = b"\n---- Bun! ----\n";
+/// The record before the trailer; older Bun has no argv pair in it.
+const RECORD_SIZES: [u64; 2] = [32, 24];
+/// A row of the module table, long and short. Its last four bytes are encoding, loader, format and side.
+const ROW_SIZES: [usize; 2] = [52, 36];
+const JAVASCRIPT_LOADER: u8 = 1;
+const MAX_MODULES: u64 = 500_000;
+const MAX_NAME_BYTES: u64 = 1024;
+
+pub struct Graph {
+    pub platform: String,
+    pub payload: Range<u64>,
+    /// JavaScript modules that have source, the entry point first.
+    pub modules: Vec<Module>,
+}
+
+pub fn is_executable(head: &[u8]) -> bool {
+    [b"\x7fELF".as_slice(), b"MZ", b"\xcf\xfa\xed\xfe"].iter().any(|magic| head.starts_with(magic))
+}
+
+impl Graph {
+    pub fn read(contents: &Contents, size: u64) -> Result<Self> {
+        let cache = ReadCache::new(&contents.0);
+        let executable = object::File::parse(&cache).context("the executable is truncated or damaged")?;
+        let section = executable.section_by_name(".bun").and_then(|section| section.file_range());
+        let segment = || executable.segments().find(|s| s.name() == Ok(Some("__BUN"))).map(|s| s.file_range());
+        let embedded_end = section.or_else(segment).map(|(start, length)| start.saturating_add(length));
+        ensure!(embedded_end.is_none_or(|end| end <= size), "the executable is truncated");
+        // Older builds append the payload to the file instead.
+        for end in embedded_end.into_iter().chain([size]) {
+            let start = end.saturating_sub(128 << 10);
+            let Some(at) = memchr::memmem::rfind(&contents.read(start..end)?, TRAILER) else { continue };
+            let read = |size| read_table(contents, start + at as u64, size);
+            let (payload, modules) = RECORD_SIZES.into_iter().find_map(read).context("its Bun module table is damaged")?;
+            return Ok(Self { platform: platform(&executable), payload, modules });
+        }
+        bail!("the executable holds no Bun payload")
+    }
+}
+
+fn platform<'data>(executable: &object::File<'data, impl object::ReadRef<'data>>) -> String {
+    let system = match executable.format() {
+        BinaryFormat::MachO => "darwin",
+        BinaryFormat::Pe => "win32",
+        _ => "linux",
+    };
+    let processor = match executable.architecture() {
+        Architecture::X86_64 => "x64",
+        Architecture::Aarch64 => "arm64",
+        _ => "other",
+    };
+    let loader = executable.section_by_name(".interp").and_then(|section| section.data().ok());
+    let musl = loader.is_some_and(|path| memchr::memmem::find(path, b"musl").is_some());
+    format!("{system}-{processor}{}", if musl { "-musl" } else { "" })
+}
+
+fn word(bytes: &[u8], index: usize) -> u64 {
+    u64::from(u32::from_le_bytes(bytes.as_chunks::<4>().0[index]))
+}
+
+/// The range named by the offset and length at word `index`, if it lies inside the payload.
+fn pointer(bytes: &[u8], index: usize, payload: &Range<u64>) -> Option<Range<u64>> {
+    let start = payload.start + word(bytes, index);
+    Some(start..start + word(bytes, index + 1)).filter(|range| range.end <= payload.end)
+}
+
+fn read_table(contents: &Contents, trailer: u64, record_size: u64) -> Option<(Range<u64>, Vec<Module>)> {
+    let end = trailer.checked_sub(record_size)?;
+    let record = contents.read(end..trailer).ok()?;
+    let payload = end.checked_sub(word(&record, 0) | word(&record, 1) << 32)?..end;
+    let table = pointer(&record, 2, &payload).filter(|table| table.end - table.start <= MAX_MODULES * 52)?;
+    let table = contents.read(table).ok().filter(|table| !table.is_empty())?;
+    let entry = word(&record, 4) as usize;
+    let read_rows = |row_size: usize| {
+        let mut modules = Vec::new();
+        for (index, row) in table.chunks_exact(row_size).enumerate() {
+            let name = pointer(row, 0, &payload).filter(|name| name.end - name.start <= MAX_NAME_BYTES)?;
+            let name = String::from_utf8(contents.read(name).ok()?).ok().filter(|name| name.contains("/root/"))?;
+            let range = pointer(row, 2, &payload)?;
+            if row[row_size - 3] == JAVASCRIPT_LOADER && !range.is_empty() {
+                modules.insert(if index == entry { 0 } else { modules.len() }, Module { name, range });
+            }
+        }
+        Some(modules)
+    };
+    // Some lengths divide by both row sizes; only the right one gives every row a name.
+    let modules = ROW_SIZES.into_iter().filter(|size| table.len().is_multiple_of(*size)).find_map(read_rows)?;
+    Some((payload, modules))
+}

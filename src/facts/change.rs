@@ -1,0 +1,74 @@
+//! A difference between two snapshots.
+
+use semver::Version;
+use serde::Serialize;
+use serde_json::Value;
+
+/// What the official release notes say about a change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Announced,
+    /// Mentioned only under this later release.
+    Late(Version),
+    /// The notes were at hand and do not mention it.
+    Silent,
+    /// No notes were at hand.
+    #[default]
+    Unchecked,
+}
+
+impl Verdict {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Announced => "announced",
+            Self::Late(_) => "late",
+            Self::Silent => "silent",
+            Self::Unchecked => "unchecked",
+        }
+    }
+
+    /// Whether the release's own notes left users in the dark.
+    pub fn is_unannounced(&self) -> bool {
+        matches!(self, Self::Silent | Self::Late(_))
+    }
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let release = match self {
+            Self::Late(release) => Some(("announced_in", release.to_string())),
+            _ => None,
+        };
+        out.collect_map(std::iter::once(("notes", self.name().to_owned())).chain(release))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Change {
+    pub key: String,
+    /// Null if the fact was absent.
+    pub from: Value,
+    pub to: Value,
+    /// The first release known to have the new value.
+    pub first_seen: Option<Version>,
+    /// Set when a gap hides the exact release: the change came after this one, by `first_seen`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Version>,
+    /// The day that `first_seen` was published.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    #[serde(flatten)]
+    pub notes: Verdict,
+    /// The remote flag that can override the new value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flag: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct NotCompared {
+    pub key: String,
+    pub why: String,
+    /// One side knows the fact and the other does not.
+    #[serde(skip)]
+    pub one_sided: bool,
+}

@@ -1,0 +1,178 @@
+//! One release's facts from both witnesses, and their form on disk.
+
+use super::{Conditions, Fact, Reading, Record, Testimony, Witness, key};
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub const SCHEMA: u32 = 1;
+
+#[derive(Debug)]
+pub struct NewerSchema(pub u32);
+
+impl std::fmt::Display for NewerSchema {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "it has schema {}, and this agentdiff reads {SCHEMA}; upgrade agentdiff", self.0)
+    }
+}
+
+impl std::error::Error for NewerSchema {}
+
+/// The published package that a snapshot was made from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Package {
+    pub name: String,
+    /// Subresource Integrity hash of the download.
+    pub integrity: String,
+}
+
+/// The facts of one Claude Code release.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Snapshot {
+    pub schema: u32,
+    pub version: Version,
+    /// When the registry published it (RFC 3339, UTC).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub published: Option<String>,
+    /// The release that the registry lists before it; tells a gap in a history from a skipped number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Version>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<Package>,
+    #[serde(default)]
+    pub witnesses: BTreeMap<Witness, Record>,
+    pub facts: BTreeMap<String, Fact>,
+}
+
+impl Snapshot {
+    /// Joins the witnesses. Where they disagree the observed value counts and the other is kept.
+    pub fn merge(version: Version, declared: Testimony, observed: Testimony) -> Self {
+        let mut keys = BTreeSet::new();
+        for testimony in [&declared, &observed] {
+            keys.extend(testimony.facts.keys());
+            keys.extend(testimony.record.gaps.keys().filter(|key| !key.contains('*')));
+        }
+        let merged = |key: &String| {
+            let (read, seen) = (declared.says(key), observed.says(key));
+            let Some(value) = seen.or(read) else {
+                let exact = [&observed, &declared].into_iter().find_map(|t| t.record.gaps.get(key));
+                return Fact::unknown(exact.cloned().unwrap_or_default());
+            };
+            let vouching = [(Witness::Declared, read), (Witness::Observed, seen)];
+            let in_source = declared.facts.get(key);
+            Fact {
+                value: Some(value.clone()),
+                by: vouching.iter().filter(|(_, said)| *said == Some(value)).map(|(by, _)| *by).collect(),
+                declared: read.filter(|read| *read != value).cloned(),
+                variable: in_source.and_then(|fact| fact.variable.clone()),
+                flag: in_source.and_then(|fact| fact.flag.clone()),
+                tried_up_to: observed.facts.get(key).and_then(|fact| fact.tried_up_to),
+                unknown: None,
+            }
+        };
+        let facts = keys.into_iter().map(|key| (key.clone(), merged(key))).collect();
+        let witnesses = [(Witness::Declared, declared.record), (Witness::Observed, observed.record)].into();
+        Self { schema: SCHEMA, version, published: None, previous: None, package: None, witnesses, facts }
+    }
+
+    /// One witness's part, as it went into [`Snapshot::merge`].
+    pub fn testimony(&self, witness: Witness) -> Testimony {
+        let record = self.witnesses.get(&witness).cloned().unwrap_or_default();
+        let facts = self.facts.iter().filter_map(|(key, fact)| {
+            let value = fact.said_by(witness).filter(|value| !(value.is_null() && record.rules_out(key)))?;
+            Some((key.clone(), Fact { value: Some(value.clone()), ..fact.clone() }))
+        });
+        Testimony { facts: facts.collect(), record }
+    }
+
+    pub fn get(&self, key: &str) -> Reading<'_> {
+        Self::reading(|key| self.facts.get(key), &self.witnesses, key)
+    }
+
+    /// What a fact, or the lack of one, means under these witnesses.
+    pub fn reading<'s>(fact: impl Fn(&str) -> Option<&'s Fact>, witnesses: &'s BTreeMap<Witness, Record>, key: &str) -> Reading<'s> {
+        let absent = |key: &str| witnesses.values().any(|record| record.rules_out(key));
+        // What does not exist has no other facts either.
+        let subject_is_absent = || {
+            let key::Parts { topic, name, .. } = key::parts(key);
+            let exists = format!("{topic}.{name}.exists");
+            absent(&exists) && fact(&exists).is_none()
+        };
+        match fact(key) {
+            Some(Fact { value: Some(value), .. }) => Reading::Known(value),
+            Some(Fact { unknown: Some(why), .. }) => Reading::Unknown(why),
+            _ if absent(key) || subject_is_absent() => Reading::Known(&Value::Null),
+            _ => {
+                let why = witnesses.values().find_map(|record| record.gap(key));
+                Reading::Unknown(why.unwrap_or("no witness established it"))
+            }
+        }
+    }
+
+    /// What one witness said about `key`; null if it found it absent.
+    pub fn said_by(&self, witness: Witness, key: &str) -> Option<&Value> {
+        match self.facts.get(key) {
+            Some(fact) => fact.said_by(witness),
+            None => self.witnesses.get(&witness)?.rules_out(key).then_some(&Value::Null),
+        }
+    }
+
+    pub fn conditions(&self) -> Option<&Conditions> {
+        self.witnesses.get(&Witness::Observed)?.conditions.as_ref()
+    }
+
+    pub fn is_current(&self, witness: Witness, revision: u32) -> bool {
+        self.witnesses.get(&witness).is_some_and(|record| record.is_current(revision))
+    }
+
+    /// Why a witness fell short, if another try may do better.
+    pub fn failure(&self) -> Option<&str> {
+        let record = self.witnesses.values().find(|record| record.failed)?;
+        Some(record.gaps.values().next().map_or("a witness failed", String::as_str))
+    }
+
+    pub fn known_facts(&self) -> usize {
+        self.facts.values().filter(|fact| fact.value.is_some()).count()
+    }
+
+    /// The agents known to exist, as key parts.
+    pub fn agents(&self) -> Vec<&str> {
+        let exists = self.facts.iter().filter(|(key, fact)| {
+            key::matches("agent.*.exists", key) && fact.value == Some(Value::Bool(true))
+        });
+        exists.map(|(key, _)| key::parts(key).name).collect()
+    }
+
+    /// The day of publication.
+    pub fn date(&self) -> Option<&str> {
+        self.published.as_deref()?.get(..10)
+    }
+
+    pub fn from_json(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            schema: u32,
+        }
+        let parsed = serde_json::from_str::<Self>(text);
+        let schema = match &parsed {
+            Ok(snapshot) => snapshot.schema,
+            Err(_) => serde_json::from_str::<Header>(text).map_or(SCHEMA, |header| header.schema),
+        };
+        ensure!(schema <= SCHEMA, NewerSchema(schema));
+        parsed.context("it is not an agentdiff snapshot")
+    }
+
+    /// One fact a line, so that a git diff of two snapshots reads well.
+    pub fn to_json(&self) -> String {
+        let header = Self { facts: BTreeMap::new(), ..self.clone() };
+        let header = serde_json::to_string_pretty(&header).expect("snapshots have string keys");
+        let opening = header.strip_suffix("}\n}").expect("the facts come last");
+        let line = |(key, fact): (&String, &Fact)| {
+            format!("\n    {}: {}", Value::from(key.as_str()), serde_json::json!(fact))
+        };
+        format!("{opening}{}\n  }}\n}}\n", self.facts.iter().map(line).collect::<Vec<_>>().join(","))
+    }
+}

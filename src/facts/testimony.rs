@@ -1,0 +1,117 @@
+//! What one witness says about a release, and how far its word reaches.
+
+use super::{Fact, key};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What an observation holds under.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Conditions {
+    pub platform: String,
+    /// Whether the host has over 4 GB, on which some limits depend.
+    pub memory: String,
+    pub login: String,
+    pub remote_flags: String,
+}
+
+impl Conditions {
+    /// The condition that differs between the two and on which `key` can depend.
+    pub fn difference(&self, other: &Self, key: &str) -> Option<String> {
+        let by_platform = ["agent.*.request.tools", "agent.*.prompt", "tool.spawn.parameters"];
+        let system = |platform: &str| platform.split('-').next().map(str::to_owned);
+        let (ours, theirs) = if key == key::CONCURRENT && self.memory != other.memory {
+            (&self.memory, &other.memory)
+        } else if system(&self.platform) != system(&other.platform)
+            && by_platform.iter().any(|pattern| key::matches(pattern, key))
+        {
+            (&self.platform, &other.platform)
+        } else {
+            return None;
+        };
+        Some(format!("observed under different conditions ({ours}; {theirs})"))
+    }
+}
+
+/// How a witness fared, as stored with a snapshot.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Record {
+    /// The revision of the witness's code; missing if it was not heard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
+    /// Something went wrong that another try may not meet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conditions: Option<Conditions>,
+    /// Patterns listed in full: a key that fits one, has no fact and is in no gap is absent.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub complete: BTreeSet<String>,
+    /// Keys and patterns that the witness could not establish, with the reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub gaps: BTreeMap<String, String>,
+}
+
+impl Record {
+    pub fn gap(&self, key: &str) -> Option<&str> {
+        let wide = || self.gaps.iter().rev().find(|(pattern, _)| key::matches(pattern, key));
+        self.gaps.get(key).or_else(|| Some(wide()?.1)).map(String::as_str)
+    }
+
+    /// Whether having no fact for `key` means that it is absent.
+    pub fn rules_out(&self, key: &str) -> bool {
+        self.complete.iter().any(|pattern| key::matches(pattern, key)) && self.gap(key).is_none()
+    }
+
+    pub fn is_current(&self, revision: u32) -> bool {
+        self.revision.is_some_and(|made_by| made_by >= revision) && !self.failed
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Testimony {
+    pub record: Record,
+    pub facts: BTreeMap<String, Fact>,
+}
+
+impl Testimony {
+    pub fn new(revision: u32) -> Self {
+        let record = Record { revision: Some(revision), ..Record::default() };
+        Self { record, facts: BTreeMap::new() }
+    }
+
+    /// A witness that was not heard.
+    pub fn unheard(why: impl Into<String>) -> Self {
+        let mut testimony = Self::default();
+        testimony.gap("*", why);
+        testimony
+    }
+
+    pub fn state(&mut self, key: impl Into<String>, value: impl Into<Value>) {
+        self.add(key, Fact::new(value));
+    }
+
+    pub fn add(&mut self, key: impl Into<String>, mut fact: Fact) {
+        match fact.unknown.take() {
+            Some(why) => self.gap(key, why),
+            None => drop(self.facts.insert(key.into(), fact)),
+        }
+    }
+
+    pub fn gap(&mut self, pattern: impl Into<String>, why: impl Into<String>) {
+        self.record.gaps.entry(pattern.into()).or_insert_with(|| why.into());
+    }
+
+    pub fn complete(&mut self, pattern: impl Into<String>) {
+        self.record.complete.insert(pattern.into());
+    }
+
+    /// The value for `key`, null if it is absent, or nothing if this witness cannot say.
+    pub fn says(&self, key: &str) -> Option<&Value> {
+        match self.facts.get(key) {
+            Some(fact) => fact.value.as_ref(),
+            None => self.record.rules_out(key).then_some(&Value::Null),
+        }
+    }
+}
