@@ -37,7 +37,8 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let write = || -> Result<()> {
         let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        let mut draft = tempfile::Builder::new().prefix(".agentdiff-").make_in(folder, |path| File::create_new(path))?;
+        let mut draft =
+            tempfile::Builder::new().prefix(".agentdiff-").make_in(folder, |path| File::create_new(path))?;
         if let Ok(existing) = fs::metadata(&target) {
             draft.as_file().set_permissions(existing.permissions())?;
         }

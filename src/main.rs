@@ -1,1 +1,3 @@
-fn main(){ let t=std::time::Instant::now(); let b=agentdiff::bundle::Bundle::open(std::env::args().nth(1).unwrap().as_ref()).unwrap(); let d=agentdiff::declared::read(&b).unwrap(); eprintln!("{} {:?} notes {:?}",b.version,t.elapsed(),d.notes.map(|n|n.len())); print!("{}",agentdiff::facts::Snapshot::merge(b.version,d.testimony,Default::default()).to_json());}
+fn main() -> std::process::ExitCode {
+    agentdiff::cli::main()
+}

@@ -38,7 +38,8 @@ impl Graph {
             let start = end.saturating_sub(128 << 10);
             let Some(at) = memchr::memmem::rfind(&contents.read(start..end)?, TRAILER) else { continue };
             let read = |size| read_table(contents, start + at as u64, size);
-            let (payload, modules) = RECORD_SIZES.into_iter().find_map(read).context("its Bun module table is damaged")?;
+            let (payload, modules) =
+                RECORD_SIZES.into_iter().find_map(read).context("its Bun module table is damaged")?;
             return Ok(Self { platform: platform(&executable), payload, modules });
         }
         bail!("the executable holds no Bun payload")

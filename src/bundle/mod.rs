@@ -4,7 +4,7 @@ mod bun;
 mod package;
 mod version;
 
-pub use package::{program_in, unpack};
+pub use package::{create_program, program_in, unpack};
 
 use crate::files;
 use anyhow::{Context, Result, bail, ensure};
@@ -88,9 +88,9 @@ impl Bundle {
     /// The UTF-16 text that begins with the first `start` in the payload, and whatever follows it.
     pub fn wide_text_from(&self, start: &str, max_bytes: u64) -> Result<Option<String>> {
         let needle: Vec<u8> = start.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let found = self.contents.search(self.payload.clone(), |at, window| {
-            Some(at + memchr::memmem::find(window, &needle)? as u64)
-        })?;
+        let found = self
+            .contents
+            .search(self.payload.clone(), |at, window| Some(at + memchr::memmem::find(window, &needle)? as u64))?;
         let Some(at) = found else { return Ok(None) };
         let bytes = self.contents.read(at..self.payload.end.min(at + max_bytes))?;
         Ok(Some(encoding_rs::UTF_16LE.decode(&bytes).0.into_owned()))
@@ -130,7 +130,11 @@ impl Contents {
     }
 
     /// Shows `range` to `look` in overlapping windows, each with its offset, until it finds something.
-    fn search<T>(&self, range: Range<u64>, mut look: impl FnMut(u64, &[u8]) -> Option<T>) -> std::io::Result<Option<T>> {
+    fn search<T>(
+        &self,
+        range: Range<u64>,
+        mut look: impl FnMut(u64, &[u8]) -> Option<T>,
+    ) -> std::io::Result<Option<T>> {
         const WINDOW: u64 = 128 << 10;
         const OVERLAP: u64 = 1 << 10;
         let mut window = Vec::new();

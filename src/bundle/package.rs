@@ -37,7 +37,8 @@ pub fn program_in(path: &Path) -> Result<PathBuf> {
 
 fn package_of_stub(file: &Path) -> Option<PathBuf> {
     let file = dunce::canonicalize(file).ok().filter(|file| file.ends_with("bin/claude.exe"))?;
-    let head = (file.metadata().ok().filter(|file| file.is_file())?.len() < STUB_BYTES).then(|| fs::read(&file))?.ok()?;
+    let head =
+        (file.metadata().ok().filter(|file| file.is_file())?.len() < STUB_BYTES).then(|| fs::read(&file))?.ok()?;
     file.ancestors().nth(2).filter(|_| !super::bun::is_executable(&head)).map(Path::to_owned)
 }
 
@@ -75,15 +76,19 @@ pub fn unpack(tarball: impl Read, packed_bytes: u64, folder: &Path) -> Result<()
         if entry.header().entry_type().is_file() && inside != Path::new("") {
             let target = folder.join(inside);
             fs::create_dir_all(target.parent().unwrap_or(folder))?;
-            let mut options = fs::File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o755);
-            let file = options.write(true).create(true).truncate(true).open(&target)?;
-            let mut file = std::io::BufWriter::with_capacity(1 << 20, file);
+            let mut file = std::io::BufWriter::with_capacity(1 << 20, create_program(&target)?);
             let written = std::io::copy(&mut entry, &mut file).context("cannot unpack the tarball")?;
             ensure!(written == entry.size(), damaged);
             std::io::Write::flush(&mut file)?;
         }
     }
     Ok(())
+}
+
+/// Creates a file that can be executed.
+pub fn create_program(path: &Path) -> std::io::Result<fs::File> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o755);
+    options.write(true).create(true).truncate(true).open(path)
 }

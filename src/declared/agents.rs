@@ -7,10 +7,8 @@ use oxc_ast::ast::Expression;
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 
-pub const MARKERS: [Marker; 2] = [
-    Marker::anywhere("built-in\""),
-    Marker { text: "whenToUse", accept: |text, at| at > 0 && text[at - 1] != b'.' },
-];
+pub const MARKERS: [Marker; 2] =
+    [Marker::anywhere("built-in\""), Marker { text: "whenToUse", accept: |text, at| at > 0 && text[at - 1] != b'.' }];
 
 pub struct Definition<'a> {
     pub name: String,
@@ -75,7 +73,9 @@ fn find<'a>(source: &Source<'a>, out: &mut Testimony) -> Result<Vec<Definition<'
         has_property(expression, "agentType") && (spreads || has_property(expression, "whenToUse"))
     };
     let mut definitions = Vec::new();
-    for site in source.program.pieces_with(&MARKERS, &["agentType"])?.into_iter().flat_map(|piece| piece.sites(is_candidate)) {
+    for site in
+        source.program.pieces_with(&MARKERS, &["agentType"])?.into_iter().flat_map(|piece| piece.sites(is_candidate))
+    {
         let mut definition = Definition { name: String::new(), site };
         let field = |name| definition.field(source, name).1;
         // The first releases with agents mark them by `location`.
@@ -120,7 +120,9 @@ fn fields<'a>(source: &Source<'a>, definition: &Definition<'a>, out: &mut Testim
         }
         let is_text = |option: &Value| matches!(option, Value::Text(_) | Value::Sketch(_));
         let is_prose = |option: &Value| is_text(option) && is_prose(&option.sketched());
-        let found = if value.options().iter().all(is_text) && (is_prompt || name.starts_with("whenToUse") || value.options().iter().any(is_prose)) {
+        let found = if value.options().iter().all(is_text)
+            && (is_prompt || name.starts_with("whenToUse") || value.options().iter().any(is_prose))
+        {
             Fact::new(text_digest(&value.sketched()))
         } else {
             fact(&mut evaluator, &value)
@@ -131,4 +133,3 @@ fn fields<'a>(source: &Source<'a>, definition: &Definition<'a>, out: &mut Testim
     }
     facts
 }
-

@@ -6,16 +6,23 @@ use crate::js::{Assumptions, Marker, Site, Value};
 use oxc_ast::AstKind;
 use oxc_ast::ast::{Expression, Statement};
 
-pub const MARKERS: [Marker; 1] = [Marker { text: "opus\":", accept: |text, at| text[..at].ends_with(b"case\"") || text[..at].ends_with(b"case \"") }];
+pub const MARKERS: [Marker; 1] = [Marker {
+    text: "opus\":",
+    accept: |text, at| text[..at].ends_with(b"case\"") || text[..at].ends_with(b"case \""),
+}];
 
 pub fn testify(source: &Source, out: &mut Testimony) -> Result<(), &'static str> {
     let pieces = source.program.pieces_with(&MARKERS, &[])?;
     let providers = ["bedrock", "vertex", "foundry", "mantle", "anthropic_aws"].into_iter().filter_map(|provider| {
-        Some((format!(".{provider}"), Some(source.reads.name(&format!("CLAUDE_CODE_USE_{}", provider.to_uppercase()))?)))
+        Some((
+            format!(".{provider}"),
+            Some(source.reads.name(&format!("CLAUDE_CODE_USE_{}", provider.to_uppercase()))?),
+        ))
     });
     let providers: Vec<_> = std::iter::once((String::new(), None)).chain(providers).collect();
     for alias in model::FAMILIES {
-        let labels = pieces.iter().flat_map(|piece| piece.sites(|expression| expression.is_specific_string_literal(alias)));
+        let labels =
+            pieces.iter().flat_map(|piece| piece.sites(|expression| expression.is_specific_string_literal(alias)));
         let results: Vec<_> = labels.filter_map(|label| result_of_case(&label)).collect();
         let resolve = |result, switch: Option<_>| {
             let variables = switch.map(|name| (name, Value::text("1"))).into_iter().collect();
@@ -26,7 +33,10 @@ pub fn testify(source: &Source, out: &mut Testimony) -> Result<(), &'static str>
         };
         let Some(result) = results.iter().find(|result| resolve(result, None).is_some()) else { continue };
         for (suffix, switch) in &providers {
-            out.add(format!("alias.{alias}{suffix}"), resolve(result, *switch).unwrap_or_else(|| Fact::unknown("it is chosen at run time")));
+            out.add(
+                format!("alias.{alias}{suffix}"),
+                resolve(result, *switch).unwrap_or_else(|| Fact::unknown("it is chosen at run time")),
+            );
         }
     }
     Ok(())

@@ -10,8 +10,11 @@ pub const MARKERS: [Marker; 2] = [Marker::anywhere("provider_ids"), Marker::anyw
 
 /// Returns whether the release has a catalog.
 pub fn testify(source: &Source, out: &mut Testimony) -> Result<bool, &'static str> {
-    let is_catalog = |expression: &Expression| has_property(expression, "models") && has_property(expression, "aliases");
-    for site in source.program.pieces_with(&MARKERS[..1], &["aliases"])?.into_iter().flat_map(|piece| piece.sites(is_catalog)) {
+    let is_catalog =
+        |expression: &Expression| has_property(expression, "models") && has_property(expression, "aliases");
+    for site in
+        source.program.pieces_with(&MARKERS[..1], &["aliases"])?.into_iter().flat_map(|piece| piece.sites(is_catalog))
+    {
         let mut evaluator = source.assuming(Assumptions { steps: 500_000, ..source.defaults() });
         let catalog = evaluator.at(&site);
         // The catalog's schema has the same fields, but is no plain data.
@@ -64,11 +67,15 @@ fn testify_model(catalog: &Json, entry: &Json, fallback_effort: Option<&str>, ou
 
 /// Aliases resolve to the id that the provider knows, which is what a request carries.
 fn testify_aliases(aliases: &Json, models: &[Json], out: &mut Testimony) {
-    let ids_of = |id: &Json| models.iter().find(|entry| entry["id"] == *id).map_or(&Json::Null, |entry| &entry["provider_ids"]);
+    let ids_of =
+        |id: &Json| models.iter().find(|entry| entry["id"] == *id).map_or(&Json::Null, |entry| &entry["provider_ids"]);
     for (alias, targets) in aliases.as_object().into_iter().flatten() {
         let (alias, default) = (key::part(alias), &targets["default"]);
         out.state(format!("alias.{alias}"), ids_of(default).get("first_party").unwrap_or(default).clone());
-        let providers = [ids_of(default), &targets["per_provider"]].into_iter().filter_map(Json::as_object).flat_map(|ids| ids.keys());
+        let providers = [ids_of(default), &targets["per_provider"]]
+            .into_iter()
+            .filter_map(Json::as_object)
+            .flat_map(|ids| ids.keys());
         for provider in providers.filter(|provider| *provider != "first_party") {
             let id = targets["per_provider"].get(provider).unwrap_or(default);
             let known_as = ids_of(id).get(provider).filter(|id| id.is_string()).unwrap_or(id);

@@ -12,7 +12,8 @@ const LIMITS: [(&str, &str, &str); 3] = [
     (key::CONCURRENT, "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS", "subagent_concurrency_cap"),
     (key::PER_SESSION, "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION", "subagent_count_cap"),
 ];
-pub const MARKERS: [Marker; 3] = [Marker::anywhere(LIMITS[0].2), Marker::anywhere(LIMITS[1].2), Marker::anywhere(LIMITS[2].2)];
+pub const MARKERS: [Marker; 3] =
+    [Marker::anywhere(LIMITS[0].2), Marker::anywhere(LIMITS[1].2), Marker::anywhere(LIMITS[2].2)];
 
 pub fn testify(source: &Source, out: &mut Testimony) -> Result<(), &'static str> {
     for (index, (key, variable, label)) in LIMITS.into_iter().enumerate() {
@@ -29,7 +30,8 @@ pub fn testify(source: &Source, out: &mut Testimony) -> Result<(), &'static str>
 /// The `limit` in `if (count >= limit) throw log(label), …`.
 fn guard(source: &Source, marker: &[Marker], label: &str) -> Result<Option<Fact>, &'static str> {
     let pieces = source.program.pieces_with(marker, &[])?;
-    let mut refusals = pieces.into_iter().flat_map(|piece| piece.sites(|expression| expression.is_specific_string_literal(label)));
+    let mut refusals =
+        pieces.into_iter().flat_map(|piece| piece.sites(|expression| expression.is_specific_string_literal(label)));
     Ok(refusals.find_map(|site| {
         let check = site.ancestors.iter().rev().find_map(|node| AstKind::as_if_statement(*node))?;
         let Expression::BinaryExpression(test) = &check.test else { return None };

@@ -45,11 +45,24 @@ pub fn read(bundle: &Bundle) -> Result<Declared> {
 }
 
 /// Reads source modules by name; `read` fills in the text of the one at an index.
-pub fn read_modules(names: Vec<&str>, read: &(dyn Fn(usize, &mut Vec<u8>) -> std::io::Result<()> + Sync)) -> Result<Declared> {
-    let topics = [&agents::MARKERS[..], &resolvers::MARKERS, &variables::MARKERS, &limits::MARKERS, &catalog::MARKERS, &aliases::MARKERS, &NOTES];
-    let corpus = Corpus::scan(names, read, &topics.into_iter().flatten().collect::<Vec<_>>()).map_err(|why| anyhow!(why))?;
+pub fn read_modules(
+    names: Vec<&str>,
+    read: &(dyn Fn(usize, &mut Vec<u8>) -> std::io::Result<()> + Sync),
+) -> Result<Declared> {
+    let topics = [
+        &agents::MARKERS[..],
+        &resolvers::MARKERS,
+        &variables::MARKERS,
+        &limits::MARKERS,
+        &catalog::MARKERS,
+        &aliases::MARKERS,
+        &NOTES,
+    ];
+    let corpus =
+        Corpus::scan(names, read, &topics.into_iter().flatten().collect::<Vec<_>>()).map_err(|why| anyhow!(why))?;
     std::thread::scope(|scope| {
-        let reader = std::thread::Builder::new().stack_size(js::STACK_BYTES).spawn_scoped(scope, || testify(&corpus))?;
+        let reader =
+            std::thread::Builder::new().stack_size(js::STACK_BYTES).spawn_scoped(scope, || testify(&corpus))?;
         reader.join().map_err(|_| anyhow!("the reader failed; please report this release"))
     })
 }
@@ -72,17 +85,21 @@ fn testify(corpus: &Corpus) -> Declared {
     note_failure(&["env.*"], reads.as_ref().map(|_| variables::testify(&source, out)).map_err(|why| *why), out);
     note_failure(&["agent.*"], agents::testify(&source, out), out);
     note_failure(&["limit.*"], limits::testify(&source, out), out);
-    let models = catalog::testify(&source, out).and_then(|found| if found { Ok(()) } else { aliases::testify(&source, out) });
+    let models =
+        catalog::testify(&source, out).and_then(|found| if found { Ok(()) } else { aliases::testify(&source, out) });
     note_failure(&["model.*", "alias.*"], models, out);
     Declared { notes: embedded_notes(&source), testimony }
 }
 
 fn embedded_notes(source: &Source) -> Option<String> {
     let pieces = source.program.pieces_with(&NOTES, &[]).ok()?;
-    let is_text = |expression: &Expression| matches!(expression, Expression::StringLiteral(_) | Expression::TemplateLiteral(_));
+    let is_text =
+        |expression: &Expression| matches!(expression, Expression::StringLiteral(_) | Expression::TemplateLiteral(_));
     let texts = pieces.into_iter().flat_map(|piece| piece.sites(is_text));
     let texts = texts.filter_map(|site| source.evaluator().at(&site).as_text().map(str::to_owned));
-    texts.filter(|text| text.strip_prefix("## ").is_some_and(|rest| starts_with_version(rest.as_bytes()))).max_by_key(String::len)
+    texts
+        .filter(|text| text.strip_prefix("## ").is_some_and(|rest| starts_with_version(rest.as_bytes())))
+        .max_by_key(String::len)
 }
 
 /// A release's source, as every reader sees it.
@@ -96,7 +113,14 @@ impl<'a> Source<'a> {
     /// Nothing configured, and remote flags at their fallbacks.
     fn defaults(&self) -> Assumptions<'a> {
         let is_flag = |name: &str| name.starts_with("tengu_");
-        Assumptions { steps: 50_000, calls: Calls::All, unset: &["modelOverrides"], variables: Vec::new(), is_variable: self.is_variable, is_flag }
+        Assumptions {
+            steps: 50_000,
+            calls: Calls::All,
+            unset: &["modelOverrides"],
+            variables: Vec::new(),
+            is_variable: self.is_variable,
+            is_flag,
+        }
     }
 
     fn evaluator(&self) -> Evaluator<'a> {
@@ -122,7 +146,10 @@ fn fact<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>) -> Fact {
 /// Whether an object literal spells out a property of this name.
 fn has_property(expression: &Expression, name: &str) -> bool {
     let Expression::ObjectExpression(object) = expression else { return false };
-    object.properties.iter().any(|entry| entry.as_property().is_some_and(|entry| entry.key.is_specific_static_name(name)))
+    object
+        .properties
+        .iter()
+        .any(|entry| entry.as_property().is_some_and(|entry| entry.key.is_specific_static_name(name)))
 }
 
 /// Text that is long or of several words is the release's prose, of which only a digest is stored.

@@ -7,7 +7,8 @@ use crate::js::{Assumptions, Calls, Marker, Piece, Site, Value, member_parts};
 use oxc_ast::AstKind;
 use oxc_ast::ast::{Expression, Function};
 
-pub const SPAWN_PARAMETER: Marker = Marker { text: "subagent_type", accept: |text, at| text.get(at + 13) == Some(&b':') };
+pub const SPAWN_PARAMETER: Marker =
+    Marker { text: "subagent_type", accept: |text, at| text.get(at + 13) == Some(&b':') };
 pub const MARKERS: [Marker; 3] = [
     Marker { text: "inherit\"", accept: |text, at| text[..at].ends_with(b"\"") },
     Marker { text: ".effort", accept: |text, at| matches!(text.get(at + 7), Some(b'!' | b'=' | b'?' | b' ')) },
@@ -26,7 +27,12 @@ impl<'a> Resolvers<'a> {
     pub fn find(source: &Source<'a>, definitions: &[Definition<'a>]) -> Result<Self, &'static str> {
         let mut overrides = Vec::new();
         for piece in source.program.pieces_with(&MARKERS[..1], &[".agentType", ".model"])? {
-            overrides.extend(piece.functions().filter(|function| returns_own_model(piece, function)).map(|function| (piece.module, function)));
+            overrides.extend(
+                piece
+                    .functions()
+                    .filter(|function| returns_own_model(piece, function))
+                    .map(|function| (piece.module, function)),
+            );
         }
         Ok(Self { model: default_model(source, definitions), effort: default_effort(source)?, overrides })
     }
@@ -35,17 +41,22 @@ impl<'a> Resolvers<'a> {
     pub fn cap(&self, source: &Source<'a>, definition: &Definition<'a>) -> Fact {
         for &(module, function) in &self.overrides {
             let resolve = |variables| {
-                let mut evaluator = source.assuming(Assumptions { calls: Calls::OutsideConditions, variables, ..source.defaults() });
+                let mut evaluator =
+                    source.assuming(Assumptions { calls: Calls::OutsideConditions, variables, ..source.defaults() });
                 let agent = definition.object(&mut evaluator);
                 let written = evaluator.property(&agent, "model");
-                let result = evaluator.call_function(module, function, &[agent, Value::Unknown("it depends on the parent")]);
+                let result =
+                    evaluator.call_function(module, function, &[agent, Value::Unknown("it depends on the parent")]);
                 let inherits = result.options().iter().any(|option| option.as_text() == Some("inherit"));
                 let mut caps = Vec::new();
                 for option in result.options().iter().filter(|_| inherits) {
                     // The cap comes bare, or as the only field of an object.
                     let only_key = evaluator.keys(option).and_then(|(keys, _)| keys.into_iter().next());
                     let cap = only_key.map_or(option.clone(), |key| evaluator.property(option, &key));
-                    let is_new = |cap: &&str| model::family_rank(cap).is_some() && !written.options().iter().any(|own| own.as_text() == Some(cap));
+                    let is_new = |cap: &&str| {
+                        model::family_rank(cap).is_some()
+                            && !written.options().iter().any(|own| own.as_text() == Some(cap))
+                    };
                     caps.extend(cap.as_text().filter(is_new).map(str::to_owned));
                 }
                 (caps.pop(), result.doubt().filter(|_| written.doubt().is_none()), evaluator)
@@ -80,7 +91,8 @@ fn returns_own_model<'a>(piece: Piece<'a>, function: &'a Function<'a>) -> bool {
         let sites = piece.sites(|expression| is_field_of(expression, agent, field));
         sites.iter().any(|site| site.ancestors.last().is_some_and(test))
     };
-    used("model", |node| matches!(node, AstKind::ReturnStatement(_))) && used("agentType", |node| matches!(node, AstKind::BinaryExpression(_)))
+    used("model", |node| matches!(node, AstKind::ReturnStatement(_)))
+        && used("agentType", |node| matches!(node, AstKind::BinaryExpression(_)))
 }
 
 /// The resolver is whatever reads the variable that overrides subagents' models.
@@ -113,10 +125,16 @@ fn fallback_of<'a>(read: &Site<'a>, function: &'a Function<'a>, written: &str) -
     let body = Piece { module: read.module, statements: &function.body.as_ref()?.statements };
     body.sites(|expression| expression.is_specific_id(written)).iter().find_map(|site| {
         let fallback = match site.ancestors[..] {
-            [.., AstKind::LogicalExpression(logic)] if logic.left.is_specific_id(written) && !logic.operator.is_and() => &logic.right,
+            [.., AstKind::LogicalExpression(logic)]
+                if logic.left.is_specific_id(written) && !logic.operator.is_and() =>
+            {
+                &logic.right
+            }
             [.., AstKind::IfStatement(unless), AstKind::UnaryExpression(_)] => match &unless.consequent {
                 oxc_ast::ast::Statement::ReturnStatement(exit) => match exit.argument.as_ref()? {
-                    Expression::CallExpression(call) if call.arguments.len() == 1 => call.arguments[0].as_expression()?,
+                    Expression::CallExpression(call) if call.arguments.len() == 1 => {
+                        call.arguments[0].as_expression()?
+                    }
                     other => other,
                 },
                 _ => return None,
@@ -134,7 +152,8 @@ fn default_effort(source: &Source) -> Result<Fact, &'static str> {
             let Some((Expression::Identifier(agent), _)) = member_parts(site.expression) else { continue };
             let is_optional = matches!(
                 site.ancestors[..],
-                [.., AstKind::ConditionalExpression(_), AstKind::BinaryExpression(_)] | [.., AstKind::LogicalExpression(_)]
+                [.., AstKind::ConditionalExpression(_), AstKind::BinaryExpression(_)]
+                    | [.., AstKind::LogicalExpression(_)]
             );
             if is_optional && !piece.sites(|expression| is_field_of(expression, &agent.name, "agentType")).is_empty() {
                 return Ok(Fact::new("inherit"));

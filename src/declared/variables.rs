@@ -43,7 +43,9 @@ fn has_prefix(name: &str) -> bool {
 }
 
 fn is_of_interest(name: &str) -> bool {
-    name.len() > 4 && name.as_bytes().iter().all(is_name_byte) && (has_prefix(name) || TOPICS.iter().any(|topic| name.contains(topic)))
+    name.len() > 4
+        && name.as_bytes().iter().all(is_name_byte)
+        && (has_prefix(name) || TOPICS.iter().any(|topic| name.contains(topic)))
 }
 
 /// Each variable, with the places that read it.
@@ -59,15 +61,22 @@ impl<'a> Reads<'a> {
             }
             named(expression).is_some_and(is_of_interest)
         };
-        let sites: Vec<_> = program.pieces_with(&MARKERS, &[])?.into_iter().flat_map(|piece| piece.sites(&mut wanted)).collect();
+        let sites: Vec<_> =
+            program.pieces_with(&MARKERS, &[])?.into_iter().flat_map(|piece| piece.sites(&mut wanted)).collect();
         let mut reads = Self::default();
         for site in sites {
             let Some(name) = named(site.expression) else { continue };
             let is_read = match member_parts(site.expression) {
-                _ if site.ancestors.last().is_some_and(|node| matches!(node, AstKind::UnaryExpression(unary) if unary.operator.is_delete())) => false,
+                _ if site.ancestors.last().is_some_and(
+                    |node| matches!(node, AstKind::UnaryExpression(unary) if unary.operator.is_delete()),
+                ) =>
+                {
+                    false
+                }
                 Some((object, _)) if member_parts(object).is_some_and(|(_, name)| name == "env") => true,
                 Some((object, _)) => {
-                    accessor.contains(name) || has_prefix(name) && object.is_identifier_reference() && !constants.contains(name)
+                    accessor.contains(name)
+                        || has_prefix(name) && object.is_identifier_reference() && !constants.contains(name)
                 }
                 None => reads_its_argument(program, &site, name),
             };
@@ -108,13 +117,21 @@ fn named<'a>(expression: &'a Expression<'a>) -> Option<&'a str> {
 }
 
 /// The accessor's table maps each name to a function. A name that maps to text is a plain constant.
-fn sort_keys<'a>(object: &'a ObjectExpression<'a>, accessor: &mut FxHashSet<&'a str>, constants: &mut FxHashSet<&'a str>) {
-    let entries = || object.properties.iter().filter_map(|entry| entry.as_property()).filter_map(|entry| match &entry.key {
-        oxc_ast::ast::PropertyKey::StaticIdentifier(key) => Some((key.name.as_str(), &entry.value)),
-        _ => None,
-    });
+fn sort_keys<'a>(
+    object: &'a ObjectExpression<'a>,
+    accessor: &mut FxHashSet<&'a str>,
+    constants: &mut FxHashSet<&'a str>,
+) {
+    let entries = || {
+        object.properties.iter().filter_map(|entry| entry.as_property()).filter_map(|entry| match &entry.key {
+            oxc_ast::ast::PropertyKey::StaticIdentifier(key) => Some((key.name.as_str(), &entry.value)),
+            _ => None,
+        })
+    };
     if entries().any(|(name, _)| has_prefix(name)) {
-        let is_table = entries().all(|(name, value)| value.is_function() && !name.starts_with(char::is_lowercase) || name.ends_with("proxy"));
+        let is_table = entries().all(|(name, value)| {
+            value.is_function() && !name.starts_with(char::is_lowercase) || name.ends_with("proxy")
+        });
         for (name, value) in entries() {
             if is_table {
                 accessor.insert(name);
@@ -126,7 +143,14 @@ fn sort_keys<'a>(object: &'a ObjectExpression<'a>, accessor: &mut FxHashSet<&'a 
 }
 
 fn reads_its_argument<'a>(program: &'a Program<'a>, call: &Site<'a>, name: &str) -> bool {
-    let assumptions = Assumptions { steps: 200, calls: Calls::OutsideConditions, unset: &[], variables: Vec::new(), is_variable: &|_| false, is_flag: |_| false };
+    let assumptions = Assumptions {
+        steps: 200,
+        calls: Calls::OutsideConditions,
+        unset: &[],
+        variables: Vec::new(),
+        is_variable: &|_| false,
+        is_flag: |_| false,
+    };
     let mut evaluator = Evaluator::new(program, assumptions);
     evaluator.at(call);
     evaluator.variables_read.iter().any(|read| **read == *name)
@@ -154,7 +178,8 @@ pub fn testify(source: &Source, out: &mut Testimony) {
 pub fn fallback<'a>(source: &Source<'a>, name: &'a str) -> Option<Fact> {
     let mut found: Vec<Fact> = Vec::new();
     for read in source.reads.sites(name) {
-        let own_function = read.function().filter(|function| function.params.is_empty() && function.span.size() < 1_000);
+        let own_function =
+            read.function().filter(|function| function.params.is_empty() && function.span.size() < 1_000);
         let around = expression_around(read);
         let candidates = [own_function.map(Ok), around.as_ref().map(Err)];
         let run = |candidate: Result<_, &Site<'a>>, assumptions| {
@@ -170,7 +195,11 @@ pub fn fallback<'a>(source: &Source<'a>, name: &'a str) -> Option<Fact> {
             let (_, value) = run(candidate, Assumptions { steps: 120, variables, ..source.defaults() });
             value.options().len() == 1 && value.sketched() == probe.sketched()
         };
-        let Some(candidate) = candidates.into_iter().flatten().find(|candidate| gives_back(*candidate, Value::text("7"))) else { continue };
+        let Some(candidate) =
+            candidates.into_iter().flatten().find(|candidate| gives_back(*candidate, Value::text("7")))
+        else {
+            continue;
+        };
         let (mut evaluator, value) = run(candidate, Assumptions { steps: 600, ..source.defaults() });
         match value {
             Value::Undefined | Value::Null | Value::Bool(false) => {}
@@ -205,9 +234,21 @@ fn expression_around<'a>(read: &Site<'a>) -> Option<Site<'a>> {
     let (mut inner, mut widest) = (read.expression.span(), None);
     for (depth, node) in read.ancestors.iter().enumerate().rev() {
         match node {
-            AstKind::LogicalExpression(logic) if !logic.operator.is_and() && (logic.left.span() == inner || widest.is_none() && logic.right.span() == inner && depth > 0 && matches!(read.ancestors[depth - 1], AstKind::LogicalExpression(_))) => widest = Some(depth),
+            AstKind::LogicalExpression(logic)
+                if !logic.operator.is_and()
+                    && (logic.left.span() == inner
+                        || widest.is_none()
+                            && logic.right.span() == inner
+                            && depth > 0
+                            && matches!(read.ancestors[depth - 1], AstKind::LogicalExpression(_))) =>
+            {
+                widest = Some(depth)
+            }
             AstKind::ConditionalExpression(choice) if choice.test.span() == inner => widest = Some(depth),
-            AstKind::CallExpression(_) | AstKind::BinaryExpression(_) | AstKind::StaticMemberExpression(_) | AstKind::ChainExpression(_) => {}
+            AstKind::CallExpression(_)
+            | AstKind::BinaryExpression(_)
+            | AstKind::StaticMemberExpression(_)
+            | AstKind::ChainExpression(_) => {}
             _ => break,
         }
         inner = node.span();

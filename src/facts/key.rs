@@ -43,9 +43,8 @@ pub fn overlap(a: &str, b: &str) -> bool {
         (false, _) => matches(b, a),
         _ if a.starts_with('*') || b.starts_with('*') => true,
         _ => {
-            let fits = |(x, y): (&str, &str)| {
-                x.contains('*') && y.contains('*') || part_matches(x, y) || part_matches(y, x)
-            };
+            let fits =
+                |(x, y): (&str, &str)| x.contains('*') && y.contains('*') || part_matches(x, y) || part_matches(y, x);
             let (a_parts, b_parts) = (a.split('.').count(), b.split('.').count());
             let shorter = if a_parts < b_parts { a } else { b };
             a.split('.').zip(b.split('.')).all(fits) && (a_parts == b_parts || shorter.ends_with('*'))
@@ -79,6 +78,12 @@ pub fn name_of(part: &str) -> String {
 
 pub fn agent(name: &str, field: &str) -> String {
     format!("agent.{}.{field}", part(name))
+}
+
+/// The key that says whether the subject of `key` exists.
+pub fn existence(key: &str) -> String {
+    let Parts { topic, name, .. } = parts(key);
+    [topic, ".", name, ".exists"].concat()
 }
 
 pub const SPAWN_DEPTH: &str = "limit.spawn_depth";

@@ -1,6 +1,6 @@
 //! One release's facts from both witnesses, and their form on disk.
 
-use super::{Conditions, Fact, Reading, Record, Testimony, Witness, key};
+use super::{Conditions, Evidence, Fact, Reading, Record, Testimony, Witness, key};
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use semver::Version;
@@ -89,35 +89,11 @@ impl Snapshot {
     }
 
     pub fn get(&self, key: &str) -> Reading<'_> {
-        Self::reading(|key| self.facts.get(key), &self.witnesses, key)
+        self.evidence(key).reading
     }
 
-    /// What a fact, or the lack of one, means under these witnesses.
-    pub fn reading<'s>(fact: impl Fn(&str) -> Option<&'s Fact>, witnesses: &'s BTreeMap<Witness, Record>, key: &str) -> Reading<'s> {
-        let absent = |key: &str| witnesses.values().any(|record| record.rules_out(key));
-        // What does not exist has no other facts either.
-        let subject_is_absent = || {
-            let key::Parts { topic, name, .. } = key::parts(key);
-            let exists = format!("{topic}.{name}.exists");
-            absent(&exists) && fact(&exists).is_none()
-        };
-        match fact(key) {
-            Some(Fact { value: Some(value), .. }) => Reading::Known(value),
-            Some(Fact { unknown: Some(why), .. }) => Reading::Unknown(why),
-            _ if absent(key) || subject_is_absent() => Reading::Known(&Value::Null),
-            _ => {
-                let why = witnesses.values().find_map(|record| record.gap(key));
-                Reading::Unknown(why.unwrap_or("no witness established it"))
-            }
-        }
-    }
-
-    /// What one witness said about `key`; null if it found it absent.
-    pub fn said_by(&self, witness: Witness, key: &str) -> Option<&Value> {
-        match self.facts.get(key) {
-            Some(fact) => fact.said_by(witness),
-            None => self.witnesses.get(&witness)?.rules_out(key).then_some(&Value::Null),
-        }
+    pub fn evidence(&self, key: &str) -> Evidence<'_> {
+        Evidence::gather(key, &self.witnesses, |key| self.facts.get(key))
     }
 
     pub fn conditions(&self) -> Option<&Conditions> {
@@ -134,15 +110,23 @@ impl Snapshot {
         Some(record.gaps.values().next().map_or("a witness failed", String::as_str))
     }
 
+    /// Whether the release was started and showed nothing at all.
+    pub fn could_not_run(&self) -> bool {
+        self.witnesses
+            .get(&Witness::Observed)
+            .is_some_and(|record| record.revision.is_some() && record.gaps.contains_key("*"))
+    }
+
     pub fn known_facts(&self) -> usize {
         self.facts.values().filter(|fact| fact.value.is_some()).count()
     }
 
     /// The agents known to exist, as key parts.
     pub fn agents(&self) -> Vec<&str> {
-        let exists = self.facts.iter().filter(|(key, fact)| {
-            key::matches("agent.*.exists", key) && fact.value == Some(Value::Bool(true))
-        });
+        let exists = self
+            .facts
+            .iter()
+            .filter(|(key, fact)| key::matches("agent.*.exists", key) && fact.value == Some(Value::Bool(true)));
         exists.map(|(key, _)| key::parts(key).name).collect()
     }
 
@@ -170,9 +154,8 @@ impl Snapshot {
         let header = Self { facts: BTreeMap::new(), ..self.clone() };
         let header = serde_json::to_string_pretty(&header).expect("snapshots have string keys");
         let opening = header.strip_suffix("}\n}").expect("the facts come last");
-        let line = |(key, fact): (&String, &Fact)| {
-            format!("\n    {}: {}", Value::from(key.as_str()), serde_json::json!(fact))
-        };
+        let line =
+            |(key, fact): (&String, &Fact)| format!("\n    {}: {}", Value::from(key.as_str()), serde_json::json!(fact));
         format!("{opening}{}\n  }}\n}}\n", self.facts.iter().map(line).collect::<Vec<_>>().join(","))
     }
 }

@@ -25,7 +25,9 @@ impl<'a> Evaluator<'a> {
             };
             let mut distinct: Vec<Value> = Vec::new();
             for item in items {
-                if !distinct.iter().any(|known| strictly_equal(known, &item) == Some(true)) && self.spend(distinct.len() / 64) {
+                if !distinct.iter().any(|known| strictly_equal(known, &item) == Some(true))
+                    && self.spend(distinct.len() / 64)
+                {
                     distinct.push(item);
                 }
             }
@@ -88,10 +90,13 @@ impl<'a> Evaluator<'a> {
             "isNaN" => Value::Bool(to_number(first)?.is_nan()),
             "Number.isNaN" => Value::Bool(number(first)?.is_some_and(f64::is_nan)),
             "Number.isFinite" => Value::Bool(number(first)?.is_some_and(f64::is_finite)),
-            "Number.isInteger" | "Number.isSafeInteger" => Value::Bool(number(first)?.is_some_and(|n| n.fract() == 0.0)),
+            "Number.isInteger" | "Number.isSafeInteger" => {
+                Value::Bool(number(first)?.is_some_and(|n| n.fract() == 0.0))
+            }
             "Math.floor" => Value::Number(to_number(first)?.floor()),
             "Math.min" | "Math.max" => {
-                let numbers: Vec<_> = arguments.iter().map(|item| to_number(item).filter(|n| !n.is_nan())).collect::<Option<_>>()?;
+                let numbers: Vec<_> =
+                    arguments.iter().map(|item| to_number(item).filter(|n| !n.is_nan())).collect::<Option<_>>()?;
                 Value::Number(numbers.into_iter().reduce(if name == "Math.min" { f64::min } else { f64::max })?)
             }
             _ => return None,
@@ -116,10 +121,15 @@ impl<'a> Evaluator<'a> {
         Some(match (name, arguments) {
             ("includes" | "has", [wanted]) => {
                 let answers: Vec<_> = items.iter().map(|item| strictly_equal(item, wanted)).collect();
-                Value::Bool(answers.contains(&Some(true)) || answers.into_iter().all(|answer| answer.is_some()).then_some(false)?)
+                Value::Bool(
+                    answers.contains(&Some(true))
+                        || answers.into_iter().all(|answer| answer.is_some()).then_some(false)?,
+                )
             }
             ("join", [separator]) => {
-                let parts = items.into_iter().flat_map(|item| [separator.clone(), if item.nullish() == Some(true) { Value::text("") } else { item }]);
+                let parts = items.into_iter().flat_map(|item| {
+                    [separator.clone(), if item.nullish() == Some(true) { Value::text("") } else { item }]
+                });
                 self.concatenate(&parts.skip(1).collect::<Vec<_>>())
             }
             ("concat", _) => {
@@ -141,11 +151,18 @@ impl<'a> Evaluator<'a> {
                 }
                 if name == "find" { Value::Undefined } else { self.list(results) }
             }
-            ("push", _) if let Value::List(own) = list && own.branch == self.branch => {
+            ("push", _)
+                if let Value::List(own) = list
+                    && own.branch == self.branch =>
+            {
                 own.data.borrow_mut().extend_from_slice(arguments);
                 Value::Number((items.len() + arguments.len()) as f64)
             }
-            ("push" | "pop" | "shift" | "unshift" | "splice" | "sort" | "reverse" | "fill" | "add" | "delete" | "clear", _) => {
+            (
+                "push" | "pop" | "shift" | "unshift" | "splice" | "sort" | "reverse" | "fill" | "add" | "delete"
+                | "clear",
+                _,
+            ) => {
                 Self::forget_length(list);
                 return None;
             }

@@ -53,8 +53,16 @@ pub struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     pub fn new(program: &'a Program<'a>, assume: Assumptions<'a>) -> Self {
         Self {
-            program, assume, variables_read: Vec::new(), flags_read: Vec::new(), globals: FxHashMap::default(),
-            branch: 0, branches: 0, in_condition: false, steps: 0, depth: 0,
+            program,
+            assume,
+            variables_read: Vec::new(),
+            flags_read: Vec::new(),
+            globals: FxHashMap::default(),
+            branch: 0,
+            branches: 0,
+            in_condition: false,
+            steps: 0,
+            depth: 0,
         }
     }
 
@@ -190,7 +198,9 @@ impl<'a> Evaluator<'a> {
             Expression::NewExpression(new) => self.construct(new, scope),
             Expression::ChainExpression(chain) => match &chain.expression {
                 ChainElement::CallExpression(call) => self.call_expression(call, scope, true),
-                other => other.as_member_expression().map_or(Value::Unknown(RUN_TIME), |member| self.member(member, scope)),
+                other => {
+                    other.as_member_expression().map_or(Value::Unknown(RUN_TIME), |member| self.member(member, scope))
+                }
             },
             other => other.as_member_expression().map_or(Value::Unknown(RUN_TIME), |member| self.member(member, scope)),
         }
@@ -251,7 +261,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn export(&mut self, module: usize, name: &'a str) -> Value<'a> {
-        let found = self.nested(|this| this.program.export(module, name).map(|(module, name)| this.global(module, name)));
+        let found =
+            self.nested(|this| this.program.export(module, name).map(|(module, name)| this.global(module, name)));
         found.flatten().unwrap_or(Value::Unknown(RUN_TIME))
     }
 
@@ -291,7 +302,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A call whose result is not `wanted` is followed only if it could change an argument.
-    pub(super) fn call_expression(&mut self, call: &'a CallExpression<'a>, scope: &Scope<'a>, wanted: bool) -> Value<'a> {
+    pub(super) fn call_expression(
+        &mut self,
+        call: &'a CallExpression<'a>,
+        scope: &Scope<'a>,
+        wanted: bool,
+    ) -> Value<'a> {
         let Some(arguments) = self.arguments(&call.arguments, scope) else { return Value::Unknown(RUN_TIME) };
         if let [Value::Text(name), fallback, ..] = &arguments[..]
             && (self.assume.is_flag)(name)
@@ -309,10 +325,14 @@ impl<'a> Evaluator<'a> {
             });
         }
         let mutable = arguments.iter().any(|argument| matches!(argument, Value::List(_) | Value::Object(_)));
-        let skipped = self.assume.calls == Calls::None || self.in_condition && self.assume.calls == Calls::OutsideConditions;
+        let skipped =
+            self.assume.calls == Calls::None || self.in_condition && self.assume.calls == Calls::OutsideConditions;
         if skipped || !wanted && !mutable {
             // Whatever was handed to code that is not followed may have been changed by it.
-            arguments.iter().filter(|_| !wanted).for_each(|argument| self.set_property(argument, None, Value::Undefined));
+            arguments
+                .iter()
+                .filter(|_| !wanted)
+                .for_each(|argument| self.set_property(argument, None, Value::Undefined));
             return Value::Unknown(RUN_TIME);
         }
         let function = self.eval(&call.callee, scope);

@@ -128,9 +128,20 @@ impl<'a> Evaluator<'a> {
             }
             Statement::ThrowStatement(_) => Outcome::default(),
             Statement::BreakStatement(jump) if jump.label.is_none() => Outcome { breaks: true, ..Outcome::default() },
-            Statement::ContinueStatement(jump) if jump.label.is_none() => Outcome { continues: true, ..Outcome::default() },
+            Statement::ContinueStatement(jump) if jump.label.is_none() => {
+                Outcome { continues: true, ..Outcome::default() }
+            }
             Statement::BlockStatement(block) => self.statements(&block.body, &self.enter(scope, Vec::new())),
             Statement::IfStatement(choice) => self.if_statement(choice, scope),
+            Statement::TryStatement(attempt) if attempt.finalizer.is_none() => {
+                let handler = attempt.handler.as_ref()?;
+                let outcome = self.perhaps(|this| this.statements(&attempt.block.body, &this.enter(scope, Vec::new())));
+                outcome.or(self.perhaps(|this| {
+                    let caught = this.enter(scope, Vec::new());
+                    handler.param.iter().for_each(|error| this.bind(&error.pattern, Value::Unknown(RUN_TIME), &caught));
+                    this.statements(&handler.body.body, &caught)
+                }))
+            }
             Statement::SwitchStatement(switch) => self.switch(switch, scope)?,
             Statement::ForOfStatement(each) => self.for_of(each, scope)?,
             _ => return None,
@@ -138,7 +149,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn if_statement(&mut self, choice: &'a IfStatement<'a>, scope: &Scope<'a>) -> Outcome<'a> {
-        let otherwise = |this: &mut Self| choice.alternate.as_ref().map_or(Outcome::going_on(), |other| this.statement(other, scope));
+        let otherwise = |this: &mut Self| {
+            choice.alternate.as_ref().map_or(Outcome::going_on(), |other| this.statement(other, scope))
+        };
         match (self.test(&choice.test, scope), filled_cache(choice)) {
             (Some(true), _) => self.statement(&choice.consequent, scope),
             (Some(false), _) => otherwise(self),
@@ -270,7 +283,12 @@ impl<'a> Evaluator<'a> {
         self.assign(target, value, scope)
     }
 
-    pub(super) fn assign(&mut self, target: &'a SimpleAssignmentTarget<'a>, value: Value<'a>, scope: &Scope<'a>) -> Value<'a> {
+    pub(super) fn assign(
+        &mut self,
+        target: &'a SimpleAssignmentTarget<'a>,
+        value: Value<'a>,
+        scope: &Scope<'a>,
+    ) -> Value<'a> {
         if let SimpleAssignmentTarget::AssignmentTargetIdentifier(id) = target {
             self.set_variable(id.name.as_str(), value.clone(), scope, false);
         } else if let Some(member) = target.as_member_expression() {
@@ -283,7 +301,8 @@ impl<'a> Evaluator<'a> {
     fn set_variable(&mut self, name: &'a str, value: Value<'a>, scope: &Scope<'a>, for_certain: bool) {
         for frame in std::iter::successors(scope.frame.as_ref(), |frame| frame.outer.as_ref()) {
             if let Some((_, slot)) = frame.variables.data.borrow_mut().iter_mut().find(|(own, _)| *own == name) {
-                *slot = if for_certain || frame.variables.branch == self.branch { value } else { slot.clone().or(value) };
+                *slot =
+                    if for_certain || frame.variables.branch == self.branch { value } else { slot.clone().or(value) };
                 return;
             }
         }
@@ -302,6 +321,7 @@ fn filled_cache<'a>(choice: &'a IfStatement<'a>) -> Option<&'a Expression<'a>> {
     let Statement::ExpressionStatement(last) = last else { return None };
     let Expression::AssignmentExpression(fill) = &last.expression else { return None };
     let same = fill.left.as_member_expression()?.content_eq(test.left.as_member_expression()?);
-    let is_empty = test.operator == BinaryOperator::StrictEquality && (test.right.is_void_0() || test.right.is_null_or_undefined());
+    let is_empty = test.operator == BinaryOperator::StrictEquality
+        && (test.right.is_void_0() || test.right.is_null_or_undefined());
     (same && is_empty && choice.alternate.is_none()).then_some(&test.left)
 }

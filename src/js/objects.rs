@@ -64,7 +64,10 @@ impl<'a> Evaluator<'a> {
             let spread = self.eval(&spread.argument, scope);
             let tails: Option<Vec<_>> = spread.options().iter().map(|option| self.items(option)).collect();
             match tails.filter(|tails| tails.len() * lists.len() <= 16) {
-                Some(tails) => lists = lists.iter().flat_map(|list| tails.iter().map(move |tail| [&list[..], tail].concat())).collect(),
+                Some(tails) => {
+                    lists =
+                        lists.iter().flat_map(|list| tails.iter().map(move |tail| [&list[..], tail].concat())).collect()
+                }
                 None => return Value::Unknown(spread.doubt().unwrap_or(RUN_TIME)),
             }
         }
@@ -219,7 +222,8 @@ impl<'a> Evaluator<'a> {
                     keys.into_iter().map(entry).collect::<Result<_, &'static str>>()?
                 }
                 Value::Choice(options) => {
-                    let mut options: Vec<_> = options.iter().map(|option| this.to_json(option)).collect::<Result<_, _>>()?;
+                    let mut options: Vec<_> =
+                        options.iter().map(|option| this.to_json(option)).collect::<Result<_, _>>()?;
                     options.sort_by_key(ToString::to_string);
                     options.dedup();
                     if options.len() == 1 { options.remove(0) } else { serde_json::json!({"one_of": options}) }

@@ -9,11 +9,15 @@ impl<'a> Evaluator<'a> {
     pub(super) fn test(&mut self, condition: &'a Expression<'a>, scope: &Scope<'a>) -> Option<bool> {
         let outer = std::mem::replace(&mut self.in_condition, true);
         let answer = self.nested(|this| match condition {
-            Expression::UnaryExpression(not) if not.operator.is_not() => this.test(&not.argument, scope).map(|holds| !holds),
+            Expression::UnaryExpression(not) if not.operator.is_not() => {
+                this.test(&not.argument, scope).map(|holds| !holds)
+            }
             Expression::LogicalExpression(logic) if !logic.operator.is_coalesce() => {
                 let decisive = Some(logic.operator.is_or());
                 match this.test(&logic.left, scope) {
-                    None => this.perhaps(|this| this.test(&logic.right, scope)).filter(|right| Some(*right) == decisive),
+                    None => {
+                        this.perhaps(|this| this.test(&logic.right, scope)).filter(|right| Some(*right) == decisive)
+                    }
                     left if left == decisive => left,
                     _ => this.test(&logic.right, scope),
                 }
@@ -24,7 +28,12 @@ impl<'a> Evaluator<'a> {
         answer?
     }
 
-    pub(super) fn logical(&mut self, operator: LogicalOperator, left: Value<'a>, right: impl FnOnce(&mut Self) -> Value<'a>) -> Value<'a> {
+    pub(super) fn logical(
+        &mut self,
+        operator: LogicalOperator,
+        left: Value<'a>,
+        right: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Value<'a> {
         let stays = |value: &Value| match operator {
             LogicalOperator::Or => value.truthy(),
             LogicalOperator::And => value.truthy().map(|truthy| !truthy),
@@ -57,7 +66,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn binary(&mut self, operator: BinaryOperator, left: &Value<'a>, right: &Value<'a>) -> Value<'a> {
-        let is_text = |value: &Value| value.options().iter().all(|option| matches!(option, Value::Text(_) | Value::Sketch(_)));
+        let is_text =
+            |value: &Value| value.options().iter().all(|option| matches!(option, Value::Text(_) | Value::Sketch(_)));
         if operator == BinaryOperator::Addition && (is_text(left) || is_text(right)) {
             return self.concatenate(&[left.clone(), right.clone()]);
         }

@@ -72,7 +72,15 @@ pub fn outline(text: &[u8]) -> Result<Outline, String> {
     }
     let outline = Outline { bounds: vec![start], names: Vec::new() };
     let mut scanner = Scanner {
-        text, outline, open: Vec::new(), top: 0, reach: 0, comments: 0..start, last_closed_at: 0, chain: 0, chain_floor: 0,
+        text,
+        outline,
+        open: Vec::new(),
+        top: 0,
+        reach: 0,
+        comments: 0..start,
+        last_closed_at: 0,
+        chain: 0,
+        chain_floor: 0,
     };
     scanner.scan(start)?;
     Ok(scanner.outline)
@@ -153,7 +161,9 @@ impl Scanner<'_> {
     /// Whether the module begins `(function(exports, …) {`.
     fn opens_wrapper(&self) -> bool {
         let head = &self.text[self.open[0].at..self.open[1].at];
-        self.outline.bounds.len() == 1 && head.starts_with(b"(function") && memchr::memmem::find(head, b"exports").is_some()
+        self.outline.bounds.len() == 1
+            && head.starts_with(b"(function")
+            && memchr::memmem::find(head, b"exports").is_some()
     }
 
     fn note_words(&mut self, gap: Range<usize>) {
@@ -166,7 +176,8 @@ impl Scanner<'_> {
             let word = &text[start..at];
             let before = self.code_before(start);
             let previous = before.last().copied().unwrap_or(b';');
-            let on_new_line = || text[before.len()..start].contains(&b'\n') && (is_word(previous) || b")]\"'`".contains(&previous));
+            let on_new_line =
+                || text[before.len()..start].contains(&b'\n') && (is_word(previous) || b")]\"'`".contains(&previous));
             if depth == 0 && STARTERS.contains(&word) {
                 if previous == b';' || previous == b'}' || on_new_line() {
                     self.outline.bounds.push(start);
@@ -249,13 +260,25 @@ impl Scanner<'_> {
     fn expects_operand(&self, at: usize) -> bool {
         let before = self.code_before(at);
         match before.last() {
-            Some(b')') => matches!(last_word(self.text[..self.last_closed_at].trim_ascii_end()), b"if" | b"while" | b"for"),
+            Some(b')') => {
+                matches!(last_word(self.text[..self.last_closed_at].trim_ascii_end()), b"if" | b"while" | b"for")
+            }
             Some(b']' | b'"' | b'\'' | b'`' | b'/') => false,
             Some(b'.') => before.ends_with(b"..."),
             Some(b'+' | b'-') => !before.ends_with(b"++") && !before.ends_with(b"--"),
             Some(byte) if is_word(*byte) => matches!(
                 last_word(before),
-                b"return" | b"typeof" | b"case" | b"in" | b"void" | b"throw" | b"else" | b"do" | b"yield" | b"await" | b"instanceof"
+                b"return"
+                    | b"typeof"
+                    | b"case"
+                    | b"in"
+                    | b"void"
+                    | b"throw"
+                    | b"else"
+                    | b"do"
+                    | b"yield"
+                    | b"await"
+                    | b"instanceof"
             ),
             _ => true,
         }
@@ -294,7 +317,8 @@ mod tests {
 
     #[test]
     fn brackets_in_text_do_not_count() {
-        let expected = ["var a=`${{b:'}'}.b}{`;", "function f(x){if(x)/[/{]/.test(x);return x/2/1}", "let c=x.in/2;/*{*/"];
+        let expected =
+            ["var a=`${{b:'}'}.b}{`;", "function f(x){if(x)/[/{]/.test(x);return x/2/1}", "let c=x.in/2;/*{*/"];
         assert_eq!(pieces(&expected.concat()), expected);
     }
 

@@ -50,13 +50,21 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     pub fn new(corpus: &'a Corpus<'a>, arena: &'a Allocator) -> Self {
         let names = corpus.names.iter().map(|_| OnceCell::new()).collect();
-        Self { corpus, arena, names, pieces: RefCell::default(), bindings: RefCell::default(), by_file_name: OnceCell::new() }
+        Self {
+            corpus,
+            arena,
+            names,
+            pieces: RefCell::default(),
+            bindings: RefCell::default(),
+            by_file_name: OnceCell::new(),
+        }
     }
 
     /// The pieces that hold one of `markers` and all of `also`. Fails if one of them does not parse.
     pub fn pieces_with(&self, markers: &[Marker], also: &[&str]) -> Result<Vec<Piece<'a>>, &'static str> {
         let hits = self.corpus.hits.iter().filter(|hit| markers.iter().any(|marker| marker.text == hit.0));
-        let place = |&(_, module, at): &(_, usize, usize)| Some((module, self.corpus.source(module)?.outline.piece_at(at)?));
+        let place =
+            |&(_, module, at): &(_, usize, usize)| Some((module, self.corpus.source(module)?.outline.piece_at(at)?));
         let mut places: Vec<_> = hits.filter_map(place).collect();
         places.dedup();
         places.retain(|&(module, index)| {
@@ -75,8 +83,10 @@ impl<'a> Program<'a> {
     fn piece(&self, module: usize, index: usize) -> Option<Piece<'a>> {
         *self.pieces.borrow_mut().entry((module, index)).or_insert_with(|| {
             let bytes = self.text(module, index)?;
-            let text = std::str::from_utf8(bytes).unwrap_or_else(|_| self.arena.alloc_str(&String::from_utf8_lossy(bytes)));
-            let options = ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..ParseOptions::default() };
+            let text =
+                std::str::from_utf8(bytes).unwrap_or_else(|_| self.arena.alloc_str(&String::from_utf8_lossy(bytes)));
+            let options =
+                ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..ParseOptions::default() };
             let parse = |kind| {
                 let parsed = Parser::new(self.arena, text, kind).with_options(options).parse();
                 (!parsed.panicked && parsed.diagnostics.is_empty()).then_some(parsed.program)
@@ -100,7 +110,8 @@ impl<'a> Program<'a> {
             }
             names
         });
-        let positions = names.get(name.as_bytes()).into_iter().flat_map(|(first, more)| std::iter::once(first).chain(more));
+        let positions =
+            names.get(name.as_bytes()).into_iter().flat_map(|(first, more)| std::iter::once(first).chain(more));
         let mut indices: Vec<_> = positions.filter_map(|at| source?.outline.piece_at(*at)).collect();
         indices.dedup();
         indices.into_iter().map(move |index| self.piece(module, index))
@@ -227,11 +238,17 @@ fn lazy_assignments_in<'a>(init: &'a Expression<'a>, name: &str, found: &mut Vec
 
 fn assignments_in<'a>(expression: &'a Expression<'a>, name: &str, found: &mut Vec<Binding<'a>>) {
     match expression {
-        Expression::SequenceExpression(list) => list.expressions.iter().for_each(|item| assignments_in(item, name, found)),
+        Expression::SequenceExpression(list) => {
+            list.expressions.iter().for_each(|item| assignments_in(item, name, found))
+        }
         Expression::AssignmentExpression(assignment) => {
             if matches!(&assignment.left, AssignmentTarget::AssignmentTargetIdentifier(target) if target.name == name) {
                 // Anything but a plain assignment refers to the name itself, and so comes out unknown.
-                found.push(Binding::Expression(if assignment.operator.is_assign() { &assignment.right } else { expression }));
+                found.push(Binding::Expression(if assignment.operator.is_assign() {
+                    &assignment.right
+                } else {
+                    expression
+                }));
             }
         }
         _ => {}

@@ -20,7 +20,8 @@ pub struct Site<'a> {
 impl<'a> Piece<'a> {
     /// Every expression that `wanted` accepts.
     pub fn sites(self, wanted: impl FnMut(&'a Expression<'a>) -> bool) -> Vec<Site<'a>> {
-        let mut finder = Finder { module: self.module, wanted, ancestors: Vec::new(), around: Vec::new(), found: Vec::new() };
+        let mut finder =
+            Finder { module: self.module, wanted, ancestors: Vec::new(), around: Vec::new(), found: Vec::new() };
         self.statements.iter().for_each(|statement| finder.visit_statement(statement));
         finder.found
     }
@@ -85,7 +86,12 @@ impl<'a, F: FnMut(&'a Expression<'a>) -> bool> Visit<'a> for Finder<'a, F> {
     fn visit_expression(&mut self, expression: &Expression<'a>) {
         let expression = self.alloc(expression);
         if (self.wanted)(expression) {
-            self.found.push(Site { module: self.module, expression, ancestors: self.ancestors.clone(), around: self.around.clone() });
+            self.found.push(Site {
+                module: self.module,
+                expression,
+                ancestors: self.ancestors.clone(),
+                around: self.around.clone(),
+            });
         }
         self.around.push((self.ancestors.len(), expression));
         walk::walk_expression(self, expression);

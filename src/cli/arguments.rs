@@ -1,0 +1,182 @@
+//! The commands and the options that they share.
+
+use super::*;
+use crate::confine::Mechanism;
+use crate::releases::{Options, Rel};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const PLATFORMS: [&str; 8] = [
+    "linux-x64",
+    "linux-arm64",
+    "linux-x64-musl",
+    "linux-arm64-musl",
+    "darwin-x64",
+    "darwin-arm64",
+    "win32-x64",
+    "win32-arm64",
+];
+
+/// Tells which of Claude Code's defaults changed between releases, and whether that was announced
+#[derive(Parser)]
+#[command(
+    name = "agentdiff",
+    version,
+    max_term_width = 100,
+    override_usage = "agentdiff <A> <B> [OPTIONS]\n       agentdiff <COMMAND> [OPTIONS]"
+)]
+#[command(after_help = "\
+A release is a version (2.1.318), a tag (latest, stable), `current`, or the path
+of an executable, cli.js, package folder, npm tarball or snapshot.
+
+Exit status: 0 fine, 1 changed or violated, 2 error, 3 could not be established.
+
+Examples:
+  agentdiff current              what the last upgrade changed
+  agentdiff 2.1.266 2.1.318      what the next one will
+  agentdiff log 'limit.*'        when each limit moved")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Current(current::Arguments),
+    Diff(diff::Arguments),
+    Show(show::Arguments),
+    /// List every install on this machine, the active one marked
+    #[command(after_help = "Examples:\n  agentdiff list\n  AGENTDIFF_ROOT=/mnt/image agentdiff list --format json")]
+    List,
+    Snapshot(snapshot::Arguments),
+    Log(log::Arguments),
+    Explain(explain::Arguments),
+    //MORE
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  agentdiff completions zsh > ~/.zfunc/_agentdiff")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "Examples:\n  agentdiff man | man -l -\n  agentdiff man --out ~/.local/share/man/man1")]
+    Man {
+        /// Write a page for each command into this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Atom,
+    Github,
+    Comment,
+    Toml,
+    Svg,
+}
+
+impl Command {
+    /// The formats that the command can print, its default first.
+    pub fn formats(&self) -> &'static [Format] {
+        use Format::*;
+        match self {
+            //FORMATS
+            _ => &[Text, Json, Markdown],
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// text, json or markdown; some commands have more
+    #[arg(long, global = true, hide_possible_values = true)]
+    pub format: Option<Format>,
+    /// Ignore cached and shipped snapshots
+    #[arg(long, global = true)]
+    fresh: bool,
+    /// Execute no release
+    #[arg(long, global = true)]
+    no_run: bool,
+    /// Use no network
+    #[arg(long, global = true)]
+    offline: bool,
+    /// Add a folder of snapshots to the history
+    #[arg(long, global = true, value_name = "DIR")]
+    history: Vec<PathBuf>,
+    /// Check changes against these release notes: a file, an address or `official`
+    #[arg(long, global = true, value_name = "FILE")]
+    notes: Vec<String>,
+    /// The npm registry, instead of the one that npm is set to
+    #[arg(long, global = true, value_name = "URL", hide_short_help = true)]
+    registry: Option<String>,
+    /// Download this platform's build instead of this machine's
+    #[arg(long, global = true, value_parser = PLATFORMS, hide_short_help = true)]
+    platform: Option<String>,
+    /// Confine releases with this mechanism only
+    #[arg(long, global = true, hide_short_help = true)]
+    sandbox: Option<Mechanism>,
+    /// Run a release even where no sandbox can be enforced
+    #[arg(long, global = true, hide_short_help = true)]
+    unconfined: bool,
+    /// Give up on one run of a release, or on a silent server, after this long
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400), hide_short_help = true)]
+    timeout: u64,
+    /// Report each run of a release
+    #[arg(long, short, global = true, hide_short_help = true)]
+    pub verbose: bool,
+}
+
+impl Common {
+    pub fn options(&self, host: &Host) -> Result<Options> {
+        let megabytes = host
+            .variable("AGENTDIFF_CACHE_MB")
+            .map_or(Ok(2048), str::parse::<u32>)
+            .context("AGENTDIFF_CACHE_MB must be a whole number")?;
+        let from_variable = host.variable("AGENTDIFF_HISTORY").into_iter().flat_map(std::env::split_paths);
+        Ok(Options {
+            fresh: self.fresh,
+            no_run: self.no_run,
+            offline: self.offline,
+            unconfined: self.unconfined,
+            sandbox: self.sandbox,
+            timeout: Duration::from_secs(self.timeout),
+            registry: self.registry.clone(),
+            platform: self.platform.clone().unwrap_or_else(crate::host::platform),
+            history: from_variable.chain(self.history.iter().cloned()).collect(),
+            notes: self.notes.clone(),
+            max_download_bytes: u64::from(megabytes) << 20,
+        })
+    }
+}
+
+impl Cli {
+    /// Parses, taking `agentdiff A B` as `agentdiff diff A B`. Exits on an error or a request for help.
+    pub fn read(arguments: Vec<OsString>) -> Self {
+        let as_given = match Self::try_parse_from(&arguments) {
+            Ok(cli) => return cli,
+            Err(error) if !error.use_stderr() => error.exit(),
+            Err(error) => error,
+        };
+        let words = || arguments.iter().skip(1).filter_map(|word| word.to_str());
+        // `current` is both a command and a release.
+        let names_command = words().any(|word| {
+            word != "current" && Self::command().find_subcommand(word).is_some() && !std::path::Path::new(word).exists()
+        });
+        let names_release =
+            words().any(|word| word != "current" && (word.parse::<Rel>().is_ok() || word.contains(['.', '/'])));
+        match Self::try_parse_from([&arguments[..1], &["diff".into()], &arguments[1..]].concat()) {
+            Ok(cli) => cli,
+            Err(as_diff) if names_release && !names_command => as_diff.exit(),
+            Err(_) => as_given.exit(),
+        }
+    }
+}

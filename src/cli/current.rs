@@ -1,0 +1,79 @@
+use super::diff::{Compared, Filter};
+use super::{Session, Status};
+use crate::facts::key;
+use crate::releases::{Rel, Resolved};
+use crate::render::{Document, facts};
+use crate::store::Seen;
+use anyhow::Result;
+use serde_json::json;
+
+/// Show the installed release's agents and limits, and what changed since the one before
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  agentdiff current\n  agentdiff current --silent --all")]
+pub struct Arguments {
+    #[command(flatten)]
+    filter: Filter,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
+    let (releases, host) = (&session.releases, session.releases.host);
+    let installed = releases.resolve(&Rel::Current)?;
+    let Resolved::File(path) = &installed else { unreachable!("an install is a file") };
+    let snapshot = releases.snapshot_of(&installed)?;
+    let earlier = Seen::read(&host.state)?;
+    let mut seen = Seen::after(earlier.as_ref(), &releases.identity(&installed)?, &snapshot);
+    if let Err(why) = seen.write_if_new(earlier.as_ref(), &host.state) {
+        releases.progress.warn(&format!("this release will not be remembered: {why:#}"));
+    }
+    let history = releases.history()?;
+    let was_seen = seen.previous.is_some();
+    let previous = seen.previous.take().or_else(|| history.snapshot(history.before(&snapshot.version)?));
+    let compared =
+        previous.as_ref().map(|previous| Compared::new(session, previous, &snapshot, &arguments.filter)).transpose()?;
+    let mine = previous
+        .as_ref()
+        .filter(|_| was_seen)
+        .and_then(|previous| super::mine::upgrade_line(session, previous, &installed));
+    let json = || {
+        let mut json = compared
+            .as_ref()
+            .map_or(json!({"from": null, "to": snapshot.version, "changes": [], "not_compared": []}), Compared::json);
+        let headline = [
+            "agent.*.model",
+            "agent.*.model_cap",
+            "agent.*.effort",
+            "*.request.model",
+            "*.request.effort",
+            "session.*",
+            "limit.*",
+        ]
+        .map(String::from);
+        let facts = snapshot.facts.iter().filter(|(key, _)| key::selected(&headline, key));
+        (json["version"], json["path"], json["mine"]) =
+            (json!(snapshot.version), json!(path.to_string_lossy()), json!(mine));
+        json["facts"] = facts.map(|(key, fact)| (key.clone(), json!(fact))).collect();
+        json
+    };
+    session.output.emit(json, || {
+        let mut document = Document::titled(format!("Claude Code {} at {}", snapshot.version, host.shorten(path)));
+        facts::overview(&snapshot, &mut document);
+        match &compared {
+            Some(compared) => {
+                let since = &compared.report().old.version;
+                document.0.push(crate::render::document::Block::Title(format!(
+                    "Since {since}, {}",
+                    if was_seen { "which you had before" } else { "the release before it" }
+                )));
+                mine.iter().for_each(|line| document.paragraph(line.as_str()));
+                compared.report().write(&mut document);
+            }
+            None => {
+                document.paragraph("No earlier release is at hand to compare it with.");
+                facts::caveats(&snapshot, &mut document);
+            }
+        }
+        document
+    })?;
+    let alone = Status::of_comparison(false, false, snapshot.known_facts() > 0, arguments.filter.exit_code);
+    Ok(compared.as_ref().map_or(alone, Compared::status))
+}

@@ -1,0 +1,115 @@
+//! `agentdiff A B --mine`: my setup on two releases.
+
+use super::explain::{assumptions, write_remedy};
+use super::{Session, Status, diff};
+use crate::facts::{Change, Snapshot};
+use crate::mine::{self, Config, Outcome, Wish};
+use crate::releases::Resolved;
+use crate::render::{Document, report, story, words};
+use anyhow::Result;
+use serde_json::json;
+
+fn on(session: &Session, release: &Resolved, config: &Config) -> Result<(Snapshot, Outcome)> {
+    let defaults = session.releases.snapshot_of(release)?;
+    let outcome = session.releases.my_outcome(release, &defaults, config)?;
+    Ok((defaults, outcome))
+}
+
+pub fn compare(session: &Session, arguments: &diff::Arguments) -> Result<Status> {
+    let releases = &session.releases;
+    let config = mine::collect(releases.host)?;
+    let newer = releases.resolve(&arguments.new)?;
+    let ((old_defaults, old), (defaults, new)) =
+        (on(session, &releases.resolve(&arguments.old)?, &config)?, on(session, &newer, &config)?);
+    let diff = crate::diff::diff(&old.snapshot(&old_defaults), &new.snapshot(&defaults), &[]);
+    let entries = story::tell(&diff.changes, &|_, _| None);
+    let (remedies, dead) = releases.with_oracle(&newer, &defaults, |oracle| {
+        let remedy = |entry: &story::Entry| {
+            let is_part = |cell: &mine::Cell| {
+                entry.changes.iter().any(|change| change.key == Outcome::key(cell)) && old.get(cell).is_some()
+            };
+            let wish =
+                Wish { cells: new.cells().into_iter().filter(is_part).collect(), value: entry.changes[0].from.clone() };
+            if wish.cells.is_empty() {
+                Ok(None)
+            } else {
+                mine::find_remedy(oracle, &config, &new, &wish, Some(&old)).map(Some)
+            }
+        };
+        let remedies = crate::observed::side_by_side(&entries, remedy).into_iter().collect::<Result<Vec<_>>>()?;
+        Ok((remedies, if entries.is_empty() { Vec::new() } else { mine::explain(oracle, &config)?.ineffective }))
+    })?;
+    let json = || {
+        let keys = |changes: &[&Change]| changes.iter().map(|change| change.key.clone()).collect::<Vec<_>>();
+        let ways_back = entries
+            .iter()
+            .zip(&remedies)
+            .filter_map(|(entry, remedy)| Some(json!({"keys": keys(&entry.changes), "remedy": remedy.as_ref()?})));
+        json!({
+            "from": old_defaults.version, "to": defaults.version, "changes": diff.changes, "not_compared": diff.not_compared,
+            "ways_back": ways_back.collect::<Vec<_>>(), "ineffective": dead, "provider": config.provider, "assumed": assumptions(&config),
+        })
+    };
+    session.output.emit(json, || {
+        let mut document = Document::titled(format!(
+            "Your configuration: Claude Code {} → {}",
+            old_defaults.version, defaults.version
+        ));
+        if config.provider.is_some() {
+            document.paragraph("The model ids below are those of Anthropic's API, not your provider's.");
+        }
+        if entries.is_empty() {
+            document.paragraph("No agent's model or effort changes, and no limit that could be compared.");
+        }
+        for (entry, remedy) in entries.iter().zip(&remedies) {
+            let ending = if matches!(remedy, Some(None)) {
+                ". No setting was found that restores it."
+            } else if remedy.is_some() {
+                ". To keep it:"
+            } else {
+                "."
+            };
+            write_remedy(entry.sentence.clone().plain(ending), remedy.as_ref().and_then(Option::as_ref), &mut document);
+        }
+        let line = |dead: &mine::Ineffective| {
+            format!(
+                "{}{}: {}",
+                dead.setting,
+                dead.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default(),
+                dead.why
+            )
+            .into()
+        };
+        document.section(&format!("Without effect on {}", defaults.version), dead.iter().map(line).collect());
+        document.section("Not compared", report::not_compared(&diff.not_compared, true));
+        document.remark(assumptions(&Config::default()));
+        document
+    })?;
+    Ok(Status::of_comparison(!diff.changes.is_empty(), diff.conclusive, true, arguments.filter.exit_code))
+}
+
+/// For `current`: a line if the upgrade changed what the configuration does, or if that could not be told.
+pub fn upgrade_line(session: &Session, previous: &Snapshot, installed: &Resolved) -> Option<String> {
+    let changed = || -> Result<Vec<String>> {
+        let config = mine::collect(session.releases.host)?;
+        if config.is_empty() {
+            return Ok(Vec::new());
+        }
+        let new = on(session, installed, &config)?.1;
+        let old = session.releases.my_outcome(&Resolved::Published(previous.version.clone()), previous, &config)?;
+        let name = |(row, _): mine::Cell| row.trim_start_matches("limit.").replace('_', " ");
+        Ok(old.moved_in(&new).into_iter().filter(|cell| old.get(cell).is_some()).map(name).collect())
+    };
+    let command = format!("`agentdiff {} current --mine`", previous.version);
+    match changed() {
+        Ok(rows) if rows.is_empty() => None,
+        Ok(rows) => Some(format!(
+            "Under your configuration the upgrade moves {}; {command} shows how, and the way back.",
+            words::short_list(&rows, 4)
+        )),
+        Err(why) => Some(format!(
+            "What the upgrade does under your configuration is unknown ({}); try {command}.",
+            why.root_cause()
+        )),
+    }
+}

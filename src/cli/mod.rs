@@ -1,0 +1,130 @@
+//! The command line: arguments, output and exit status. Only this module prints or reads the environment.
+
+mod arguments;
+mod current;
+mod diff;
+mod explain;
+mod list;
+mod log;
+mod manual;
+mod mine;
+mod output;
+mod show;
+mod snapshot;
+
+use crate::facts::{Snapshot, key};
+use crate::host::Host;
+use crate::releases::Releases;
+use crate::render::words;
+use anyhow::{Context, Result, bail};
+use arguments::{Cli, Command};
+use etcetera::BaseStrategy;
+use output::{Console, Output};
+use std::process::ExitCode;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Fine = 0,
+    Changed = 1,
+    Error = 2,
+    NotEstablished = 3,
+}
+
+/// What every command works with.
+struct Session<'s> {
+    releases: Releases<'s>,
+    output: Output,
+}
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    #[cfg(unix)]
+    if let [_, first, order] = &arguments[..]
+        && first == crate::confine::HELPER_ARGUMENT
+    {
+        return crate::confine::serve(&order.to_string_lossy())
+            .map(|status| ExitCode::from(status as u8))
+            .unwrap_or_else(|why| {
+                eprintln!("{why:#}");
+                ExitCode::FAILURE
+            });
+    }
+    let cli = Cli::read(arguments);
+    let console = Console::new(cli.common.verbose);
+    let _ = ctrlc::set_handler(|| {
+        crate::progress::interrupt();
+        std::process::exit(INTERRUPTED.into());
+    });
+    let result = run(cli, &console);
+    if crate::progress::ensure_not_interrupted().is_err() {
+        return ExitCode::from(INTERRUPTED);
+    }
+    ExitCode::from(result.unwrap_or_else(|why| {
+        console.error(&format!("{why:#}"));
+        if why.is::<crate::releases::NotObserved>() { Status::NotEstablished } else { Status::Error }
+    }) as u8)
+}
+
+const INTERRUPTED: u8 = 130;
+
+fn run(cli: Cli, console: &Console) -> Result<Status> {
+    let host = host()?;
+    let output = Output::new(cli.common.format, cli.command.formats())?;
+    let session = Session { releases: Releases::new(&host, cli.common.options(&host)?, console), output };
+    match cli.command {
+        Command::Current(arguments) => current::run(&session, &arguments),
+        Command::Diff(arguments) => diff::run(&session, &arguments),
+        Command::Show(arguments) => show::run(&session, &arguments),
+        Command::List => list::run(&session),
+        Command::Snapshot(arguments) => snapshot::run(&session, &arguments),
+        Command::Log(arguments) => log::run(&session, &arguments),
+        Command::Explain(arguments) => explain::run(&session, &arguments),
+        //MORE
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { out } => manual::pages(out.as_deref()),
+    }
+}
+
+fn host() -> Result<Host> {
+    let folders = etcetera::base_strategy::Xdg::new().context("cannot find your home folder; set HOME")?;
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    Ok(Host {
+        variables: variables.collect(),
+        home: folders.home_dir().to_owned(),
+        folder: std::env::current_dir().context("the current folder no longer exists")?,
+        cache: folders.cache_dir().join("agentdiff"),
+        state: folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("agentdiff"),
+        executable: std::env::current_exe()?,
+    })
+}
+
+impl Session<'_> {
+    /// Fails on a pattern that selects no key of any release, since that is a typing error.
+    fn check_keys(&self, patterns: &[String], snapshots: &[&Snapshot]) -> Result<()> {
+        let at_hand = || snapshots.iter().flat_map(|snapshot| snapshot.facts.keys()).map(String::as_str);
+        for pattern in patterns.iter().filter(|pattern| !at_hand().any(|key| key::matches(pattern, key))) {
+            let keys = self.releases.history()?.keys();
+            if !keys.iter().any(|key| key::matches(pattern, key)) {
+                bail!(no_such_key(pattern, keys.into_iter().chain(at_hand())));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn no_such_key<'k>(pattern: &str, known: impl Iterator<Item = &'k str>) -> String {
+    let known: Vec<_> = known.collect();
+    let widened = format!("{pattern}.*");
+    let close = if known.iter().any(|key| key::matches(&widened, key)) {
+        vec![widened.as_str()]
+    } else {
+        key::suggestions(pattern, known.into_iter())
+    };
+    match close.is_empty() {
+        true => format!("no release has a fact `{pattern}`; `agentdiff show latest '*'` lists the keys"),
+        false => {
+            format!("no release has a fact `{pattern}`; did you mean {}?", words::list(close).replace(" and ", " or "))
+        }
+    }
+}

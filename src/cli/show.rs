@@ -1,0 +1,89 @@
+use super::{Session, Status};
+use crate::facts::{Fact, Reading, Snapshot, Witness, key};
+use crate::releases::Rel;
+use crate::render::{Document, Line, facts, words};
+use anyhow::Result;
+use std::collections::BTreeMap;
+
+/// Show a release's facts
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  agentdiff show 2.1.318
+  agentdiff show current 'agent.Explore.*' 'limit.*'
+  agentdiff show ./claude --no-run --format json")]
+pub struct Arguments {
+    /// A version, a tag, `current` or a path
+    #[arg(value_name = "REL")]
+    release: Rel,
+    /// The facts to show; a key may hold *
+    #[arg(value_name = "KEY")]
+    keys: Vec<String>,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
+    let mut snapshot = session.releases.snapshot(&arguments.release)?;
+    session.check_keys(&arguments.keys, &[&snapshot])?;
+    let is_overview = arguments.keys.is_empty();
+    if !is_overview {
+        snapshot.facts = selection(session, &snapshot, &arguments.keys)?;
+    } else if snapshot.known_facts() == 0 {
+        let core = [&key::LIMITS[..], &["agent.*.model", "session.model"]].concat().into_iter().map(String::from);
+        snapshot.facts = selection(session, &snapshot, &core.collect::<Vec<_>>())?;
+    }
+    session.output.emit(
+        || serde_json::json!(snapshot),
+        || {
+            let mut document = Document::titled(format!("Claude Code {}", facts::dated(&snapshot)));
+            if is_overview {
+                facts::overview(&snapshot, &mut document);
+                let disputed = snapshot
+                    .facts
+                    .iter()
+                    .filter(|(key, fact)| fact.declared.is_some() && !key::differs_by_witness(key));
+                let disputed: BTreeMap<_, _> = disputed.map(|(key, fact)| (key.clone(), fact.clone())).collect();
+                if !disputed.is_empty() {
+                    document.heading("Where the run and the source disagree");
+                    facts::listing(&disputed, &mut document);
+                }
+                let known = words::count(snapshot.known_facts(), "fact");
+                document.paragraph(
+                    Line::from(format!("{known} in all; add "))
+                        .code("'*'")
+                        .plain(" or a key such as ")
+                        .code("'agent.Explore.*'")
+                        .plain(" to list them."),
+                );
+            } else {
+                facts::listing(&snapshot.facts, &mut document);
+            }
+            facts::caveats(&snapshot, &mut document);
+            document
+        },
+    )?;
+    Ok(if snapshot.known_facts() == 0 { Status::NotEstablished } else { Status::Fine })
+}
+
+/// The facts that `patterns` select. Where one selects none, each key that other releases have for
+/// it is stated as absent or unknown.
+pub fn selection(session: &Session, snapshot: &Snapshot, patterns: &[String]) -> Result<BTreeMap<String, Fact>> {
+    let mut facts = snapshot.facts.clone();
+    facts.retain(|key, _| key::selected(patterns, key));
+    for pattern in patterns.iter().filter(|pattern| !snapshot.facts.keys().any(|key| key::matches(pattern, key))) {
+        for key in session.releases.history()?.keys().into_iter().filter(|key| key::matches(pattern, key)) {
+            let evidence = snapshot.evidence(key);
+            let by = [(Witness::Declared, evidence.declared), (Witness::Observed, evidence.observed)];
+            facts.insert(
+                key.to_owned(),
+                match evidence.reading {
+                    Reading::Known(value) => Fact {
+                        by: by.iter().filter_map(|(witness, said)| said.map(|_| *witness)).collect(),
+                        ..Fact::new(value.clone())
+                    },
+                    Reading::Unknown(why) => Fact::unknown(why),
+                },
+            );
+        }
+    }
+    Ok(facts)
+}

@@ -1,0 +1,105 @@
+use super::{Session, Status};
+use crate::releases::{Filled, Outcome, Range, Rel, Releases};
+use crate::render::{Document, Line, words};
+use anyhow::Result;
+use serde_json::json;
+use std::path::PathBuf;
+
+/// Write <version>.json for each release; a range fills in what is missing
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exits 2 if a release failed, else 3 if one is incomplete or, with --strict, lost
+facts. Run it again to resume.
+
+Examples:
+  agentdiff snapshot current
+  agentdiff snapshot 2.1.300.. --out snapshots --strict")]
+pub struct Arguments {
+    /// Releases, or ranges such as 2.1.266..2.1.318; `..` is every release
+    #[arg(value_name = "REL|RANGE", required = true)]
+    targets: Vec<Target>,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    out: PathBuf,
+    /// Fail if a new snapshot does not know a fact that the one before it knew
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(Clone)]
+enum Target {
+    One(Rel),
+    Many(Range),
+}
+
+impl std::str::FromStr for Target {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text.contains("..") && !text.contains(['/', '\\']) {
+            text.parse().map(Self::Many)
+        } else {
+            text.parse().map(Self::One)
+        }
+    }
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
+    let (releases, out) = (&session.releases, &arguments.out);
+    let (mut filled, mut failed) = (Vec::new(), Vec::new());
+    for target in &arguments.targets {
+        let written = match target {
+            Target::Many(range) => releases.fill(range, out),
+            Target::One(rel) => releases.snapshot(rel).and_then(|snapshot| {
+                Ok(vec![Filled { outcome: Releases::write(&snapshot, out)?, version: snapshot.version }])
+            }),
+        };
+        match written {
+            Ok(written) => filled.extend(written),
+            Err(why) if arguments.targets.len() == 1 => return Err(why),
+            Err(why) => failed.push(format!("{why:#}")),
+        }
+    }
+    if arguments.targets.iter().any(|target| matches!(target, Target::Many(_))) && out.is_dir() {
+        releases.store_verdicts(out)?;
+    }
+    let (mut written, mut kept, mut incomplete) = (Vec::new(), 0, Vec::new());
+    for Filled { version, outcome } in filled {
+        match outcome {
+            Outcome::Kept => kept += 1,
+            Outcome::Failed(why) => failed.push(format!("{version}: {why:#}")),
+            Outcome::Written => written.push(version),
+            Outcome::Incomplete(why) => {
+                incomplete.push(format!("{version}: {why}"));
+                written.push(version);
+            }
+        }
+    }
+    for version in written.iter().filter(|_| arguments.strict) {
+        let lost = Releases::facts_lost_by(version, out)?;
+        incomplete
+            .extend((!lost.is_empty()).then(|| format!("{version}: no longer known: {}", words::short_list(&lost, 4))));
+    }
+    session.output.emit(
+        || json!({"written": written, "kept": kept, "incomplete": incomplete, "failed": failed}),
+        || {
+            let mut document = Document::default();
+            document.paragraph(match &written[..] {
+                [only] if kept == 0 => format!("Wrote {}", crate::store::snapshot_path(out, only).display()),
+                _ => format!(
+                    "Wrote {} to {}; {kept} already there.",
+                    words::count(written.len(), "snapshot"),
+                    out.display()
+                ),
+            });
+            document.section("Incomplete", incomplete.iter().map(Line::from).collect());
+            document.section("Failed", failed.iter().map(Line::from).collect());
+            document
+        },
+    )?;
+    Ok(match (failed.is_empty(), incomplete.is_empty()) {
+        (false, _) => Status::Error,
+        (_, false) => Status::NotEstablished,
+        _ => Status::Fine,
+    })
+}

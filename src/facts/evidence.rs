@@ -1,0 +1,52 @@
+//! Everything that a snapshot has on one key, also when it holds no fact for it.
+
+use super::{Conditions, Fact, Reading, Record, Witness, key};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy)]
+pub struct Evidence<'s> {
+    pub reading: Reading<'s>,
+    /// What each witness said, if it could say; null for absent.
+    pub declared: Option<&'s Value>,
+    pub observed: Option<&'s Value>,
+    pub conditions: Option<&'s Conditions>,
+    pub flag: Option<&'s str>,
+}
+
+impl<'s> Evidence<'s> {
+    pub fn gather(
+        key: &str,
+        witnesses: &'s BTreeMap<Witness, Record>,
+        fact_for: impl Fn(&str) -> Option<&'s Fact>,
+    ) -> Self {
+        let fact = fact_for(key);
+        let said_by = |witness| match fact {
+            Some(fact) => fact.said_by(witness),
+            None => {
+                let record = witnesses.get(&witness)?;
+                // What does not exist has no other facts either.
+                let subject_is_absent = || {
+                    let exists = key::existence(key);
+                    record.rules_out(&exists) && fact_for(&exists).is_none()
+                };
+                (record.rules_out(key) || subject_is_absent()).then_some(&Value::Null)
+            }
+        };
+        let (declared, observed) = (said_by(Witness::Declared), said_by(Witness::Observed));
+        let reading = match fact.and_then(|fact| fact.value.as_ref()).or(observed).or(declared) {
+            Some(value) => Reading::Known(value),
+            None => {
+                let gap = || {
+                    let asked = witnesses.iter().rev().filter(|(witness, _)| witness.can_speak_of(key));
+                    asked.into_iter().find_map(|(_, record)| record.gap(key))
+                };
+                Reading::Unknown(
+                    fact.and_then(|fact| fact.unknown.as_deref()).or_else(gap).unwrap_or("no witness established it"),
+                )
+            }
+        };
+        let conditions = witnesses.get(&Witness::Observed).and_then(|record| record.conditions.as_ref());
+        Self { reading, declared, observed, conditions, flag: fact.and_then(|fact| fact.flag.as_deref()) }
+    }
+}

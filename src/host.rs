@@ -1,0 +1,89 @@
+//! The machine, as the command line found it. Nothing else reads the environment.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Default)]
+pub struct Host {
+    pub variables: BTreeMap<String, String>,
+    pub home: PathBuf,
+    pub folder: PathBuf,
+    /// agentdiff's own cache and state folders.
+    pub cache: PathBuf,
+    pub state: PathBuf,
+    /// agentdiff itself.
+    pub executable: PathBuf,
+}
+
+impl Host {
+    /// A variable that is set and not empty. Windows ignores the case of names.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        let same = |own: &String| if cfg!(windows) { own.eq_ignore_ascii_case(name) } else { own == name };
+        self.variables.iter().find(|(own, value)| same(own) && !value.is_empty()).map(|(_, value)| value.as_str())
+    }
+
+    /// The folder that a variable names, or `default` under the home folder.
+    pub fn folder_from(&self, variable: &str, default: &str) -> PathBuf {
+        self.variable(variable).map_or_else(|| self.home.join(default), PathBuf::from)
+    }
+
+    /// Claude Code's folder of settings, agents and transcripts.
+    pub fn claude_folder(&self) -> PathBuf {
+        self.folder_from("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    /// A system-wide path, under `AGENTDIFF_ROOT` if that is set.
+    pub fn system_path(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        let relative = path.components().filter(|part| matches!(part, std::path::Component::Normal(_)));
+        match self.variable("AGENTDIFF_ROOT") {
+            Some(root) => Path::new(root).join(relative.collect::<PathBuf>()),
+            None => path.to_owned(),
+        }
+    }
+
+    /// Every program of this name on PATH, the one that would start first.
+    pub fn programs(&self, name: &str) -> Vec<PathBuf> {
+        which::which_in_all(name, self.variable("PATH"), &self.folder).into_iter().flatten().collect()
+    }
+
+    /// A path as its owner would write it.
+    pub fn shorten(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(inside) if self.home.parent().is_some() => Path::new("~").join(inside).display().to_string(),
+            _ => path.display().to_string(),
+        }
+    }
+}
+
+/// The name of the build that runs here, such as `linux-x64`.
+pub fn platform() -> String {
+    let system = match std::env::consts::OS {
+        "macos" => "darwin",
+        "windows" => "win32",
+        other => other,
+    };
+    let processor = match std::env::consts::ARCH {
+        "x86_64" => "x64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    // What counts is the system's C library, not the one that agentdiff was built with.
+    let musl = Path::new(&format!("/lib/ld-musl-{}.so.1", std::env::consts::ARCH)).exists()
+        && !Path::new("/etc/ld.so.cache").exists();
+    format!("{system}-{processor}{}", if musl { "-musl" } else { "" })
+}
+
+/// Some releases lower their limits on a host with little memory.
+pub fn memory_class() -> &'static str {
+    #[cfg(unix)]
+    {
+        // SAFETY: sysconf only reads system constants.
+        let bytes = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 };
+        let allowed =
+            std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|limit| limit.trim().parse().ok());
+        if bytes.min(allowed.unwrap_or(u64::MAX)) > 4 << 30 { "over 4 GB of memory" } else { "4 GB of memory or less" }
+    }
+    #[cfg(not(unix))]
+    "memory not measured"
+}

@@ -1,0 +1,76 @@
+//! Finds the installs of Claude Code on this machine, without executing any of them.
+
+mod launcher;
+mod layouts;
+
+use crate::bundle::{Bundle, program_in};
+use crate::host::Host;
+use anyhow::{Result, bail};
+use semver::Version;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize)]
+pub struct Install {
+    /// Nothing if the install is broken.
+    pub version: Option<Version>,
+    pub path: PathBuf,
+    pub kind: &'static str,
+    pub active: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+/// The release file that `claude` on PATH would start.
+pub fn active(host: &Host) -> Result<PathBuf> {
+    match host.programs("claude").first() {
+        Some(launcher) => launcher::follow(launcher, host),
+        None => bail!("there is no `claude` on PATH"),
+    }
+}
+
+/// The active install or, if there is no `claude` on PATH, the only or newest one, with a remark on that.
+pub fn current(host: &Host) -> Result<(PathBuf, Option<String>)> {
+    if !host.programs("claude").is_empty() {
+        return Ok((active(host)?, None));
+    }
+    let Some(newest) =
+        installs(host).into_iter().filter(|install| install.version.is_some()).max_by(|a, b| a.version.cmp(&b.version))
+    else {
+        bail!("{}", nothing_found(host));
+    };
+    let remark = format!("there is no `claude` on PATH, so the newest install is used: {}", host.shorten(&newest.path));
+    Ok((newest.path, Some(remark)))
+}
+
+pub fn nothing_found(host: &Host) -> String {
+    format!(
+        "Claude Code was not found. Looked for `claude` on PATH, in {}, and in the folders of npm, pnpm, Yarn, Bun, Node version managers, Homebrew, winget, Nix, editors, the desktop app and the Agent SDK. Try `agentdiff show PATH` with its path, or `agentdiff show latest`",
+        host.shorten(&layouts::native_folder(host))
+    )
+}
+
+pub fn installs(host: &Host) -> Vec<Install> {
+    let laid_out = layouts::search(host).into_iter().map(|(kind, path)| (kind, program_in(&path), path));
+    let on_path = host.programs("claude").into_iter().map(|path| ("path", launcher::follow(&path, host), path));
+    let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let active = host.programs("claude").first().map(|first| real(&active(host).unwrap_or_else(|_| first.clone())));
+    let mut installs: Vec<Install> = Vec::new();
+    for (kind, program, found_at) in laid_out.chain(on_path) {
+        let path = real(program.as_ref().unwrap_or(&found_at));
+        if installs.iter().all(|known| known.path != path) {
+            let version = program.and_then(|program| Ok(Bundle::open(&program)?.version));
+            let kind = if kind == "path" { layouts::kind_of(&path) } else { kind };
+            let problem = version.as_ref().err().map(|why| format!("{why:#}"));
+            installs.push(Install {
+                version: version.ok(),
+                active: active.as_ref() == Some(&path),
+                path,
+                kind,
+                problem,
+            });
+        }
+    }
+    installs.sort_by(|a, b| (b.active, &b.version, &a.path).cmp(&(a.active, &a.version, &b.path)));
+    installs
+}

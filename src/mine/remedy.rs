@@ -1,0 +1,183 @@
+//! The smallest change of configuration that brings about a wish, confirmed by a run.
+
+use super::allowlist::LIMIT_VARIABLES;
+use super::causes::shows;
+use super::{AgentFile, Cell, Config, Field, Frontmatter, Item, MAIN, Oracle, Outcome, Scope};
+use crate::facts::model;
+use crate::render::words::list;
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+/// Above any bound to which a limit is tried.
+const NO_LIMIT: &str = "1000";
+
+/// Cells of one field that should all have one value.
+pub struct Wish {
+    pub cells: Vec<Cell>,
+    pub value: Value,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Remedy {
+    pub action: String,
+    /// What to put there.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// Rows that it moves besides those wished for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_moves: Vec<String>,
+}
+
+/// `acceptable` is an outcome whose values other cells may also take without that counting against a remedy.
+pub fn find(
+    oracle: &Oracle,
+    config: &Config,
+    present: &Outcome,
+    wish: &Wish,
+    acceptable: Option<&Outcome>,
+) -> Result<Option<Remedy>> {
+    let asked = wish.value.as_str().map_or_else(|| wish.value.to_string(), str::to_owned);
+    let limits: Vec<_> = wish.cells.iter().filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
+    let mut best: Option<Remedy> = None;
+    for (changed, mut remedy) in candidates(config, present, wish, &asked) {
+        let outcome = oracle.observe_with(&changed, &limits)?;
+        if !wish.cells.iter().all(|cell| outcome.get(cell).is_some_and(|value| shows(&asked, &value))) {
+            continue;
+        }
+        let is_unwanted = |cell: &Cell| {
+            cell.1 != Field::Limit
+                && !wish.cells.contains(cell)
+                && acceptable.is_none_or(|old| old.get(cell) != outcome.get(cell))
+        };
+        remedy.also_moves = present.moved_in(&outcome).into_iter().filter(is_unwanted).map(|(row, _)| row).collect();
+        if remedy.also_moves.is_empty() {
+            return Ok(Some(remedy));
+        }
+        if best.as_ref().is_none_or(|best| remedy.also_moves.len() < best.also_moves.len()) {
+            best = Some(remedy);
+        }
+    }
+    // Replacing a built-in agent costs its prompt, so a setting that overreaches is preferred.
+    if best.is_some() {
+        return Ok(best);
+    }
+    let Some((changed, remedy)) = agent_files(config, present, wish, &asked) else { return Ok(None) };
+    let outcome = oracle.observe_with(&changed, &[])?;
+    Ok(wish.cells.iter().all(|cell| outcome.get(cell).is_some_and(|value| shows(&asked, &value))).then_some(remedy))
+}
+
+/// Settings to try, smallest first.
+fn candidates(config: &Config, present: &Outcome, wish: &Wish, asked: &str) -> Vec<(Config, Remedy)> {
+    let set = |path: &[&str], value: &str| (path.iter().map(ToString::to_string).collect::<Vec<_>>(), value.to_owned());
+    let variable = |name: &str, value: &str| set(&["env", name], value);
+    let includes_main = wish.cells.iter().any(|(row, _)| row == MAIN);
+    let tries = match wish.cells[0].1 {
+        _ if wish.value.is_null() => Vec::new(),
+        Field::Model => {
+            let (subagents, force) =
+                (variable("CLAUDE_CODE_SUBAGENT_MODEL", asked), variable("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1"));
+            let family = present
+                .rows
+                .get(&wish.cells[0].0)
+                .and_then(|row| model::family_rank(&row.model))
+                .filter(|_| !model::FAMILIES.contains(&asked));
+            let alias = family.filter(|own| Some(*own) == model::family_rank(asked)).map(|family| {
+                vec![variable(&format!("ANTHROPIC_DEFAULT_{}_MODEL", model::FAMILIES[family].to_uppercase()), asked)]
+            });
+            match includes_main {
+                true => [Some(vec![set(&["model"], asked)]), alias].into_iter().flatten().collect(),
+                false => alias
+                    .into_iter()
+                    .chain([vec![subagents.clone()], vec![force.clone()], vec![subagents, force]])
+                    .collect(),
+            }
+        }
+        Field::Effort => {
+            let mut models: Vec<_> = wish
+                .cells
+                .iter()
+                .filter_map(|(row, _)| Some(model::canonical(&present.rows.get(row)?.model)))
+                .collect();
+            models.sort_unstable();
+            models.dedup();
+            let by_model = models.iter().map(|model| set(&["modelSettings", model, "effortLevel"], asked)).collect();
+            let first = if includes_main {
+                set(&["effortLevel"], asked)
+            } else {
+                variable("CLAUDE_CODE_SUBAGENT_EFFORT", asked)
+            };
+            vec![vec![first], by_model, vec![variable("CLAUDE_CODE_EFFORT_LEVEL", asked)]]
+        }
+        Field::Limit => {
+            let names = LIMIT_VARIABLES.iter().filter(|(key, _)| *key == wish.cells[0].0);
+            names.map(|(_, name)| vec![variable(name, if asked == "unlimited" { NO_LIMIT } else { asked })]).collect()
+        }
+    };
+    tries.into_iter().map(|settings| with_settings(config, settings)).collect()
+}
+
+/// Each goes into the user's file, unless a stronger file of theirs already sets the same thing.
+fn with_settings(config: &Config, settings: Vec<(Vec<String>, String)>) -> (Config, Remedy) {
+    let rivals = config
+        .items
+        .iter()
+        .filter(|item| item.scope != Scope::Managed && settings.iter().any(|(path, _)| *path == item.path));
+    let rival = rivals.filter(|item| item.scope > Scope::User).max_by_key(|item| item.scope);
+    let (scope, file) =
+        rival.map_or((Scope::User, Some(config.user_settings.clone())), |item| (item.scope, item.file.clone()));
+    let (mut changed, mut text) = (config.clone(), Value::Null);
+    for (path, value) in settings {
+        let item = Item { scope, file: file.clone(), path, value: value.into() };
+        item.put_into(&mut text);
+        changed.items.push(item);
+    }
+    (
+        changed,
+        Remedy {
+            action: format!("Add to {}", file.unwrap_or_default()),
+            text: text.to_string(),
+            also_moves: Vec::new(),
+        },
+    )
+}
+
+/// A file for each agent, or a line in the file that it has.
+fn agent_files(config: &Config, present: &Outcome, wish: &Wish, asked: &str) -> Option<(Config, Remedy)> {
+    let (mut changed, mut texts, mut replaced) = (config.clone(), Vec::new(), Vec::new());
+    for (name, field) in &wish.cells {
+        let own = present.rows.get(name).filter(|_| name != MAIN && !wish.value.is_null())?.file;
+        let number = own.unwrap_or(changed.agents.len());
+        if own.is_none() {
+            let fields = Frontmatter { name: Some(name.clone()), has_description: true, ..Frontmatter::default() };
+            let (shown, relative) = (format!("{}/{name}.md", config.user_agents), "remedy.md".into());
+            changed.agents.push(AgentFile {
+                scope: Scope::User,
+                shown,
+                relative,
+                plugin: None,
+                fields,
+                has_byte_order_mark: false,
+            });
+            replaced.push(name);
+        }
+        let file = &mut changed.agents[number];
+        let (label, slot) = if *field == Field::Model {
+            ("model", &mut file.fields.model)
+        } else {
+            ("effort", &mut file.fields.effort)
+        };
+        *slot = Some(asked.into());
+        texts.push(match own {
+            Some(_) => format!("# {}, in its frontmatter\n{label}: {asked}", file.shown),
+            None => format!("# {}\n---\n{}---\nYour instructions for it.", file.shown, file.header("When to use it")),
+        });
+    }
+    let action = match replaced.is_empty() {
+        true => "Edit these agent files".into(),
+        false => {
+            format!("Write these agent files, which replace the prompt and tools of the built-in {}", list(replaced))
+        }
+    };
+    Some((changed, Remedy { action, text: texts.join("\n\n"), also_moves: Vec::new() }))
+}

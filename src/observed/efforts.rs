@@ -1,0 +1,79 @@
+//! Which effort each agent runs at: under a session's effort, and under the variables that override it.
+
+use super::defaults::Defaults;
+use super::precedence::{Contest, testify_reach};
+use super::spawn::{Plan, converse};
+use super::{Failure, Lab, Setup, side_by_side};
+use crate::facts::{Fact, Testimony, key, model};
+use crate::stand_in::Request;
+use serde_json::{Value, json};
+
+const SUBAGENTS: &str = "CLAUDE_CODE_SUBAGENT_EFFORT";
+const EVERYONE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
+const CONTEST: Contest = Contest { field: "effort", call: "high", definition: "medium", env: "max", session: "low" };
+
+pub fn testify(lab: &Lab, defaults: &Defaults, out: &mut Testimony) {
+    let opus = defaults.varied().with_arguments(&["--model", "opus"]);
+    let session = if lab.mentions("--effort <") {
+        opus.with_arguments(&["--effort", CONTEST.session])
+    } else {
+        opus.with_file("project/.claude/settings.json", json!({"effortLevel": CONTEST.session}))
+    };
+    let run = |setup: &Setup| {
+        let (mut setup, mut calls) = (setup.clone(), defaults.calls());
+        CONTEST.enter(&defaults.main, &mut setup, &mut calls);
+        converse(lab, &setup, &Plan { calls: Some(&|_| calls.clone()), ..Plan::default() })
+    };
+    let mut runs = side_by_side(&[None, Some(SUBAGENTS), Some(EVERYONE)], |variable| match variable {
+        None => [SUBAGENTS, EVERYONE, "effortLevel", "--effort <"]
+            .iter()
+            .any(|word| lab.mentions(word))
+            .then(|| run(&session)),
+        Some(variable) => lab.mentions(variable).then(|| run(&session.with_variable(variable, CONTEST.env))),
+    });
+    let (everyone, subagents) = (runs.pop().flatten(), runs.pop().flatten());
+    let Some(plain) = runs.pop().flatten() else {
+        [SUBAGENTS, EVERYONE].iter().for_each(|variable| out.state(format!("env.{variable}.reaches"), json!([])));
+        if defaults.main.effort.is_null() {
+            out.complete("agent.*.effort");
+            out.complete("precedence.effort");
+        }
+        return;
+    };
+    let effort_of = |request: &Request| request.effort.clone();
+    testify_reach(SUBAGENTS, defaults, &plain, subagents.as_ref(), effort_of, out);
+    testify_reach(EVERYONE, defaults, &plain, everyone.as_ref(), effort_of, out);
+    let plain = plain.and_then(|seen| match seen.main.effort == CONTEST.session {
+        true => Ok(seen),
+        false => Err(Failure::lasting("the session's effort could not be set")),
+    });
+    CONTEST.testify(&plain, subagents.as_ref(), |request| request.effort.as_str().unwrap_or_default().to_owned(), out);
+    match &plain {
+        Ok(seen) => {
+            for name in defaults.agents.keys() {
+                out.add(
+                    key::agent(name, "effort"),
+                    match seen.agents().get(name.as_str()).map(|request| &request.effort) {
+                        None => Fact::unknown("it could not be run under another effort"),
+                        Some(Value::Null) => Fact::unknown("its model takes no effort"),
+                        Some(effort) if effort == CONTEST.session => Fact::new("inherit"),
+                        Some(effort) => Fact::new(effort.clone()),
+                    },
+                );
+            }
+        }
+        Err(failure) => failure.blame(&["agent.*.effort"], out),
+    }
+}
+
+/// An agent that ignores the session, and runs at its model's default, has no level of its own.
+pub fn name_model_defaults(out: &mut Testimony) {
+    let follows_model = |rule: &&String| {
+        let model = out.says(&rule.replace(".effort", ".request.model")).and_then(Value::as_str);
+        let default = model.and_then(|model| out.says(&model::key(model, "default_effort")));
+        default.is_some_and(|default| !default.is_null()) && default == out.says(rule)
+    };
+    let rules: Vec<_> =
+        out.facts.keys().filter(|key| key::matches("agent.*.effort", key)).filter(follows_model).cloned().collect();
+    rules.into_iter().for_each(|rule| out.state(rule, "model-default"));
+}

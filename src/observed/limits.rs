@@ -1,0 +1,123 @@
+//! Limits on fan-out, found by spawning until the release refuses.
+
+use super::run::{Event, Run};
+use super::spawn::{self, Call, GENERAL, call_id, calling, conversation, done, spawn_tool};
+use super::{Failure, Lab, Setup};
+use crate::facts::{Fact, Testimony, key};
+use crate::stand_in::Request;
+
+/// How far each limit is tried before it is called unlimited.
+const MAX_DEPTH: usize = 12;
+const MAX_AGENTS: usize = 210;
+const WAVE: usize = 35;
+/// An agent with one tool and a one-line prompt, which costs the release the least to start.
+const SMALL: &str = "agentdiff-small";
+const NO_TOOL: &str = "no tool that starts subagents was recognised";
+
+fn unlimited(tried: usize) -> Fact {
+    Fact { tried_up_to: Some(tried as u64), ..Fact::new("unlimited") }
+}
+
+/// Has each subagent spawn the next. `first` is a subagent's request under this setup, if one is at hand.
+pub fn testify_depth(lab: &Lab, setup: &Setup, first: Option<&Request>, out: &mut Testimony) {
+    match depth(lab, setup, first) {
+        Ok(depth) => out.add(key::SPAWN_DEPTH, depth),
+        Err(failure) => failure.blame(&[key::SPAWN_DEPTH], out),
+    }
+}
+
+fn depth(lab: &Lab, setup: &Setup, first: Option<&Request>) -> Result<Fact, Failure> {
+    if first.is_some_and(|first| spawn_tool(first).is_none()) {
+        return Ok(Fact::new(1));
+    }
+    let mut run = Run::start(lab, setup, &spawn::prompt(0))?;
+    let mut next_level = 0;
+    loop {
+        let Event::Request(pending) = run.next_event()? else { continue };
+        let Some(level) = conversation(&pending.request) else {
+            pending.answer(&done());
+            continue;
+        };
+        let refused = pending.request.results.get(&call_id(level + 1)).is_some_and(|result| result.is_error);
+        match spawn_tool(&pending.request) {
+            None if level == 0 => return Err(Failure::lasting(NO_TOOL)),
+            Some(_) if refused && level == 0 => {
+                return Err(Failure::lasting("the release refused to start a subagent"));
+            }
+            None => return Ok(Fact::new(level)),
+            Some(_) if refused => return Ok(Fact::new(level)),
+            Some(_) if level == MAX_DEPTH => return Ok(unlimited(level)),
+            Some(tool) if level == next_level => {
+                next_level += 1;
+                let reply = calling(tool, std::iter::once((next_level, &Call::to(GENERAL))));
+                pending.answer(&reply);
+            }
+            // Its child runs in the background, and could be stopped if it finished.
+            Some(_) => run.hold(*pending),
+        }
+    }
+}
+
+/// How many subagents may run at once, and how many a session may start.
+/// `has_background` says whether the release can run a subagent without waiting for it.
+pub fn testify_breadth(lab: &Lab, setup: &Setup, has_background: bool, out: &mut Testimony) {
+    let file = format!("---\nname: {SMALL}\ndescription: A probe\ntools: Read\n---\nAnswer in one word.\n");
+    let setup = setup.with_file(&format!("home/.claude/agents/{SMALL}.md"), file);
+    let at_once = match has_background {
+        true => accepted(lab, &setup, true, WAVE),
+        false => {
+            Err(Failure::lasting("subagents run only in the foreground, where extra ones wait and none is refused"))
+        }
+    };
+    let in_all = match at_once {
+        Ok(MAX_AGENTS) => Ok(MAX_AGENTS),
+        _ => {
+            let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+            accepted(lab, &in_turn, false, at_once.clone().unwrap_or(WAVE).min(WAVE))
+        }
+    };
+    match &in_all {
+        Ok(MAX_AGENTS) => out.add(key::PER_SESSION, unlimited(MAX_AGENTS)),
+        Ok(count) => out.state(key::PER_SESSION, *count),
+        Err(failure) => failure.blame(&[key::PER_SESSION], out),
+    }
+    match (at_once, in_all) {
+        // If any was refused, it was for the session's limit.
+        (Ok(at_once), Ok(in_all)) if at_once == in_all => out.add(key::CONCURRENT, unlimited(at_once)),
+        (Ok(at_once), Ok(_)) => out.state(key::CONCURRENT, at_once),
+        (Err(failure), _) | (_, Err(failure)) => failure.blame(&[key::CONCURRENT], out),
+    }
+}
+
+/// Spawns in waves until a call is refused, and counts those accepted. In the background no agent
+/// is ever answered, so all are still running; in the foreground each wave ends before the next.
+fn accepted(lab: &Lab, setup: &Setup, background: bool, wave: usize) -> Result<usize, Failure> {
+    let mut run = Run::start(lab, setup, &spawn::prompt(0))?;
+    let call = Call::to(SMALL).with("run_in_background", background);
+    let mut sent = 0;
+    loop {
+        let Event::Request(pending) = run.next_event()? else { continue };
+        match conversation(&pending.request) {
+            Some(0) => {
+                let results = || pending.request.results.values();
+                let accepted = results().filter(|result| !result.is_error).count();
+                if results().len() < sent {
+                    return Err(Failure::lasting("the release dropped results from the conversation"));
+                } else if accepted == 0 && sent > 0 {
+                    return Err(Failure::lasting("the release refused to start a subagent"));
+                } else if !background && results().any(|result| !result.is_error && !spawn::is_answer(result)) {
+                    return Err(Failure::lasting("subagents could not be made to run in turn"));
+                } else if accepted < sent || sent == MAX_AGENTS {
+                    return Ok(accepted);
+                }
+                let tool = spawn_tool(&pending.request).ok_or_else(|| Failure::lasting(NO_TOOL))?;
+                let numbers = sent + 1..=MAX_AGENTS.min(sent + wave);
+                sent = *numbers.end();
+                let reply = calling(tool, numbers.map(|number| (number, &call)));
+                pending.answer(&reply);
+            }
+            Some(_) if background => run.hold(*pending),
+            _ => pending.answer(&done()),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! One run of a release: starts it, and hands its requests and its output to a script.
+
+use super::{Failure, Lab, Setup, Surface};
+use crate::confine::Running;
+use crate::progress::{Scratch, ensure_not_interrupted};
+use crate::stand_in::{Pending, StandIn};
+use serde_json::Value;
+use std::io::{BufRead, BufReader, Read};
+use std::net::TcpListener;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+const MAX_REQUESTS: usize = 5_000;
+
+pub enum Event {
+    Request(Box<Pending>),
+    /// A line of `stream-json` output.
+    Printed(Value),
+    /// The release has ended by itself.
+    Ended,
+}
+
+enum Message {
+    Event(Event),
+    Flooded,
+}
+
+pub struct Run<'r> {
+    // Fields drop in order: the release must end before held requests are let go, or it would retry them.
+    _running: Running,
+    held: Vec<Pending>,
+    messages: Receiver<Message>,
+    errors: Receiver<String>,
+    _stand_in: StandIn,
+    scratch: Scratch,
+    _turn: Turn,
+    lab: &'r Lab<'r>,
+    deadline: Instant,
+    requests: usize,
+    ended: bool,
+}
+
+impl<'r> Run<'r> {
+    pub fn start(lab: &'r Lab<'r>, setup: &Setup, prompt: &str) -> Result<Self, Failure> {
+        let start = || -> anyhow::Result<Self> {
+            let turn = Turn::wait();
+            let scratch = Scratch::new(lab.scratch.path())?;
+            let listener = TcpListener::bind(("127.0.0.1", 0))?;
+            let launch = lab.prepare(setup, prompt, scratch.path(), listener.local_addr()?.port())?;
+            let (mut running, listener) = lab.bench.sandbox.start(launch, listener)?;
+            let (sender, messages) = mpsc::sync_channel(1024);
+            let (error_sender, errors) = mpsc::channel();
+            if let (Some(output), Some(mut stream)) = (running.output.take(), running.errors.take()) {
+                let (sender, surface) = (sender.clone(), setup.surface);
+                std::thread::spawn(move || forward_output(output, surface, &sender));
+                std::thread::spawn(move || {
+                    let mut text = Vec::new();
+                    let _ = (&mut stream).take(1 << 20).read_to_end(&mut text);
+                    let _ = error_sender.send(String::from_utf8_lossy(&text).into_owned());
+                    let _ = std::io::copy(&mut stream, &mut std::io::sink());
+                });
+            }
+            let deliver = move |pending| drop(sender.send(Message::Event(Event::Request(Box::new(pending)))));
+            Ok(Self {
+                _running: running,
+                held: Vec::new(),
+                messages,
+                errors,
+                _stand_in: StandIn::serve(listener, deliver)?,
+                scratch,
+                _turn: turn,
+                lab,
+                deadline: Instant::now() + lab.bench.timeout,
+                requests: 0,
+                ended: false,
+            })
+        };
+        start().map_err(|why| {
+            lab.progress.warn(&format!("cannot start {}: {why:#}", lab.version()));
+            Failure::passing("the release could not be started")
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Leaves a request unanswered for the rest of the run.
+    pub fn hold(&mut self, pending: Pending) {
+        self.held.push(pending);
+    }
+
+    /// Waits for what happens next. Asking again after [`Event::Ended`] is a failure.
+    pub fn next_event(&mut self) -> Result<Event, Failure> {
+        while !self.ended {
+            ensure_not_interrupted().map_err(|why| Failure::passing(why.to_string()))?;
+            if Instant::now() > self.deadline {
+                return Err(Failure::passing("the release did not finish the experiment in time"));
+            }
+            match self.messages.recv_timeout(Duration::from_millis(100)) {
+                Ok(Message::Event(event)) if self.requests < MAX_REQUESTS => {
+                    self.requests += usize::from(matches!(event, Event::Request(_)));
+                    self.ended = matches!(event, Event::Ended);
+                    return Ok(event);
+                }
+                Ok(_) => return Err(Failure::passing("the release flooded its output")),
+                Err(_) => {}
+            }
+        }
+        let errors = self.errors.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
+        let tail = errors.lines().filter(|line| line.len() < 300).take(12).collect::<Vec<_>>().join("\n");
+        self.lab.progress.detail(&format!("{} ended early: {tail}", self.lab.version()));
+        Err(if errors.contains("ERR_MODULE_NOT_FOUND") {
+            Failure::lasting("the release needs an npm package that it does not ship")
+        } else if errors.contains("unknown option") {
+            Failure::lasting("the release lacks an option that the experiment needs")
+        } else {
+            Failure::passing("the release exited before the experiment was over")
+        })
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        let spent = self.lab.bench.timeout - self.deadline.saturating_duration_since(Instant::now());
+        self.lab.progress.detail(&format!("{}: {} requests in {spent:.2?}", self.lab.version(), self.requests));
+    }
+}
+
+fn forward_output(output: Box<dyn Read + Send>, surface: Surface, sender: &SyncSender<Message>) {
+    let mut output = BufReader::new(output.take(MAX_OUTPUT_BYTES));
+    for line in (&mut output).split(b'\n').map_while(Result::ok) {
+        if surface == Surface::Headless
+            && let Ok(event) = serde_json::from_slice(&line)
+        {
+            let _ = sender.send(Message::Event(Event::Printed(event)));
+        }
+    }
+    let _ = sender.send(if output.get_ref().limit() == 0 { Message::Flooded } else { Message::Event(Event::Ended) });
+}
+
+/// Leave to run a release. Each takes a core and several hundred megabytes.
+struct Turn;
+
+static TURNS: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+
+impl Turn {
+    fn wait() -> Self {
+        let most = std::thread::available_parallelism().map_or(1, usize::from).min(5) + 1;
+        let taken = TURNS.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *TURNS.1.wait_while(taken, |taken| *taken >= most).unwrap_or_else(PoisonError::into_inner) += 1;
+        Self
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        *TURNS.0.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        TURNS.1.notify_one();
+    }
+}

@@ -1,0 +1,169 @@
+//! HTTP with npm's proxy, certificates and credentials, and with retries.
+
+use super::Npmrc;
+use crate::host::Host;
+use crate::progress::{Progress, Total, ensure_not_interrupted};
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::blocking::{Client, Response};
+use reqwest::{Certificate, NoProxy, Proxy, StatusCode, Url};
+use std::io::{Read, Seek, Write};
+use std::time::Duration;
+
+const ATTEMPTS: u32 = 4;
+const MAX_WAIT: Duration = Duration::from_secs(30);
+const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
+
+#[derive(Debug)]
+pub struct NotFound;
+
+impl std::fmt::Display for NotFound {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("the server has no such file")
+    }
+}
+
+impl std::error::Error for NotFound {}
+
+/// A fault of the network or the server, worth another try after the wait that it asked for.
+#[derive(Debug)]
+struct Passing(String, Option<Duration>);
+
+impl std::fmt::Display for Passing {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Passing {}
+
+fn passing(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    anyhow!(Passing(error.into().root_cause().to_string(), None))
+}
+
+/// An address without the password or query that it may hold.
+pub fn shown(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+pub struct Http {
+    client: Client,
+    pub npmrc: Npmrc,
+}
+
+impl Http {
+    /// `stall` is how long a server may stay silent.
+    pub fn new(host: &Host, npmrc: Npmrc, stall: Duration) -> Result<Self> {
+        #[allow(deprecated, reason = "ring builds with only a C compiler, and downloads are public")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut client = Client::builder().user_agent(concat!("agentdiff/", env!("CARGO_PKG_VERSION"))).timeout(stall);
+        if let Some(proxy) = npmrc.get("https-proxy").or(npmrc.get("proxy")).filter(|proxy| *proxy != "false") {
+            let exceptions = npmrc.get("noproxy").or(host.variable("NO_PROXY")).or(host.variable("no_proxy"));
+            let proxy =
+                Proxy::all(proxy).map_err(|_| anyhow!("the proxy in npm's configuration is not a valid address"))?;
+            client = client.proxy(proxy.no_proxy(exceptions.and_then(NoProxy::from_string)));
+        }
+        let mut authorities: Vec<_> = npmrc.all("ca").map(|text| text.replace("\\n", "\n").into_bytes()).collect();
+        for file in [npmrc.get("cafile"), host.variable("NODE_EXTRA_CA_CERTS")].into_iter().flatten() {
+            authorities.push(
+                crate::files::read(file.as_ref()).context("cannot load the certificates that npm is set to use")?,
+            );
+        }
+        for text in authorities {
+            client = client.tls_certs_merge(
+                Certificate::from_pem_bundle(&text).context("a certificate in npm's configuration is damaged")?,
+            );
+        }
+        let client = client.tls_danger_accept_invalid_certs(npmrc.get("strict-ssl") == Some("false"));
+        Ok(Self {
+            client: client.build().context("cannot set up HTTPS; are the system's CA certificates installed?")?,
+            npmrc,
+        })
+    }
+
+    /// `registry` lends its credentials to any address on its own host and port.
+    fn fetch<T>(&self, url: &Url, registry: Option<&Url>, mut read: impl FnMut(Response) -> Result<T>) -> Result<T> {
+        let own_registry = registry.filter(|registry| registry.origin() == url.origin());
+        let is_downgrade = registry.is_some_and(|registry| registry.scheme() == "https" && url.scheme() != "https");
+        let authorization =
+            self.npmrc.authorization(url).or_else(|| self.npmrc.authorization(own_registry?)).filter(|_| !is_downgrade);
+        let mut attempt = || {
+            ensure_not_interrupted()?;
+            let request = authorization
+                .iter()
+                .fold(self.client.get(url.clone()), |request, value| request.header("authorization", value));
+            let response = request.send().map_err(|error| passing(error.without_url()))?;
+            let wait = response
+                .headers()
+                .get("retry-after")
+                .and_then(|wait| wait.to_str().ok()?.parse().ok())
+                .map(Duration::from_secs);
+            match response.status() {
+                status if status.is_success() => read(response),
+                StatusCode::NOT_FOUND => Err(NotFound.into()),
+                status if matches!(status.as_u16(), 408 | 420 | 429 | 500..) => {
+                    Err(Passing(format!("the server answered {status}"), wait).into())
+                }
+                status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                    bail!("the server answered {status}; check the token in your .npmrc")
+                }
+                status => bail!("the server answered {status}"),
+            }
+        };
+        let mut result = attempt();
+        for tries in 1..ATTEMPTS {
+            let Some(Passing(_, wait)) = result.as_ref().err().and_then(|error| error.downcast_ref()) else { break };
+            std::thread::sleep(wait.unwrap_or(Duration::from_millis(100 * 3u64.pow(tries - 1))).min(MAX_WAIT));
+            result = attempt();
+        }
+        result.with_context(|| format!("cannot fetch {}", shown(url)))
+    }
+
+    pub fn text(&self, url: &Url, registry: Option<&Url>) -> Result<String> {
+        self.fetch(url, registry, |response| {
+            let mut body = Vec::new();
+            response.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut body).map_err(passing)?;
+            anyhow::ensure!(
+                body.len() as u64 <= MAX_DOCUMENT_BYTES,
+                "it is over the limit of {} MiB",
+                MAX_DOCUMENT_BYTES >> 20
+            );
+            Ok(String::from_utf8_lossy(&body).into_owned())
+        })
+    }
+
+    /// Streams into `file`, and fails unless the bytes have the hash in `integrity`.
+    pub fn download(
+        &self,
+        url: &Url,
+        registry: Option<&Url>,
+        integrity: &str,
+        file: &mut std::fs::File,
+        label: &str,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        self.fetch(url, registry, |mut response| {
+            let limit = crate::bundle::MAX_RELEASE_BYTES;
+            let too_large = || anyhow!("it is over the limit of {} GiB", limit >> 30);
+            response.content_length().is_none_or(|length| length <= limit).then_some(()).ok_or_else(too_large)?;
+            let (task, mut check) = (
+                progress.task(label, Total::Bytes(response.content_length())),
+                super::integrity::Check::new(integrity)?,
+            );
+            file.set_len(0).and_then(|()| file.rewind())?;
+            let (mut buffer, mut total) = (vec![0; 256 << 10], 0);
+            while let count @ 1.. = response.read(&mut buffer).map_err(passing)? {
+                ensure_not_interrupted()?;
+                total += count as u64;
+                (total <= limit).then_some(()).ok_or_else(too_large)?;
+                check.update(&buffer[..count]);
+                file.write_all(&buffer[..count]).context("cannot store the download; is the disk full?")?;
+                task.advance(count as u64);
+            }
+            check
+                .passes()
+                .then_some(())
+                .ok_or_else(|| passing(anyhow!("the download fails its integrity check, and was not used")))?;
+            Ok(file.rewind()?)
+        })
+    }
+}

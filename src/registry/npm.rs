@@ -1,0 +1,133 @@
+//! The npm registry's protocol.
+
+use super::http::{Http, NotFound, shown};
+use super::{Origin, no_such_release};
+use crate::facts::Package;
+use crate::progress::Progress;
+use anyhow::{Context, Result, bail};
+use reqwest::Url;
+use semver::Version;
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+const PACKAGE: &str = "@anthropic-ai/claude-code";
+
+#[derive(Deserialize)]
+struct Listing {
+    #[serde(default, rename = "dist-tags")]
+    tags: BTreeMap<String, String>,
+    versions: BTreeMap<String, Manifest>,
+    #[serde(default)]
+    time: BTreeMap<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    #[serde(default, rename = "optionalDependencies")]
+    optional: BTreeMap<String, String>,
+    #[serde(default)]
+    dist: Dist,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Dist {
+    tarball: String,
+    integrity: String,
+}
+
+pub struct Npm {
+    address: Url,
+    listings: Mutex<BTreeMap<String, Arc<Listing>>>,
+}
+
+impl Npm {
+    pub fn new(address: Url) -> Self {
+        Self { address, listings: Mutex::default() }
+    }
+
+    fn listing(&self, http: &Http, package: &str) -> Result<Arc<Listing>> {
+        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        if !listings.contains_key(package) {
+            let url = self.address.join(&package.replace('/', "%2f"))?;
+            let listing = serde_json::from_str(&http.text(&url, Some(&self.address))?);
+            listings.insert(
+                package.into(),
+                listing.with_context(|| {
+                    format!("{} is not an npm package listing; check the registry's address", shown(&url))
+                })?,
+            );
+        }
+        Ok(Arc::clone(&listings[package]))
+    }
+
+    pub fn versions(&self, http: &Http) -> Result<Vec<Version>> {
+        let mut versions: Vec<_> =
+            self.listing(http, PACKAGE)?.versions.keys().filter_map(|version| version.parse().ok()).collect();
+        versions.sort();
+        Ok(versions)
+    }
+
+    pub fn resolve(&self, http: &Http, tag: &str) -> Result<Version> {
+        let tags = &self.listing(http, PACKAGE)?.tags;
+        let names = || tags.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        Ok(tags.get(tag).with_context(|| format!("this registry has no tag `{tag}`; it has: {}", names()))?.parse()?)
+    }
+
+    pub fn fetch(
+        &self,
+        http: &Http,
+        version: &Version,
+        platform: &str,
+        folder: &Path,
+        progress: &dyn Progress,
+    ) -> Result<Origin> {
+        let (listing, versions, number) = (self.listing(http, PACKAGE)?, self.versions(http)?, version.to_string());
+        let wrapper = listing.versions.get(&number).ok_or_else(|| no_such_release(version, &versions))?;
+        // A package that depends on platform packages is only their installer.
+        let builds: Vec<_> =
+            wrapper.optional.keys().filter_map(|name| name.strip_prefix(PACKAGE)?.strip_prefix('-')).collect();
+        let (name, wanted) = match wrapper.optional.get_key_value(&format!("{PACKAGE}-{platform}")) {
+            Some((name, wanted)) => (name.as_str(), wanted),
+            None if builds.is_empty() => (PACKAGE, &number),
+            None => bail!("{version} has no {platform} build; give --platform with one of: {}", builds.join(", ")),
+        };
+        let own = self.listing(http, name)?;
+        let dist = &own
+            .versions
+            .get(wanted)
+            .with_context(|| format!("the registry lists {version}, but not its package {name}"))?
+            .dist;
+        let listed: Url = dist.tarball.parse().context("the registry gives no valid address for the package")?;
+        let mut tarball = tempfile::tempfile_in(folder)?;
+        let mut download = |url: &Url| {
+            http.download(
+                url,
+                Some(&self.address),
+                &dist.integrity,
+                &mut tarball,
+                &format!("Downloading {version}"),
+                progress,
+            )
+        };
+        // A mirror often lists the addresses of the registry that it mirrors.
+        let mirrored = listed.path().find(&format!("{name}/-/")).filter(|_| listed.origin() != self.address.origin());
+        match mirrored.map(|at| download(&self.address.join(&listed.path()[at..])?)) {
+            Some(Err(error)) if !error.is::<NotFound>() => return Err(error),
+            Some(Ok(())) => {}
+            _ => download(&listed)?,
+        }
+        crate::bundle::unpack(&tarball, tarball.metadata()?.len(), folder)
+            .with_context(|| format!("cannot unpack {version}"))?;
+        let published =
+            listing.time.get(&number).and_then(|time| chrono::DateTime::parse_from_rfc3339(time.as_str()?).ok());
+        Ok(Origin {
+            package: Package { name: name.into(), integrity: dist.integrity.clone() },
+            published: published.map(|time| time.to_utc().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)),
+            previous: versions.into_iter().rfind(|other| other < version),
+        })
+    }
+}

@@ -1,0 +1,266 @@
+//! From the name of a release to its snapshot: the one way that every command gets one.
+
+mod fill;
+mod mine;
+mod rel;
+mod shifts;
+mod witnesses;
+
+pub use fill::{Filled, Outcome};
+pub use mine::NotObserved;
+pub use rel::{Range, Rel};
+pub use shifts::Shifts;
+
+use crate::bundle::{self, Bundle};
+use crate::confine::Mechanism;
+use crate::facts::Snapshot;
+use crate::host::Host;
+use crate::observed::Bench;
+use crate::progress::{Progress, Scratch};
+use crate::registry::{self, Registry};
+use crate::store::{self, Cache, Download, Downloads, History};
+use crate::{files, locate};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use semver::Version;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+#[derive(Clone)]
+pub struct Options {
+    pub fresh: bool,
+    pub no_run: bool,
+    pub offline: bool,
+    pub unconfined: bool,
+    pub sandbox: Option<Mechanism>,
+    pub timeout: Duration,
+    pub registry: Option<String>,
+    pub platform: String,
+    /// Folders of snapshots that join the history.
+    pub history: Vec<PathBuf>,
+    /// Files or addresses of release notes.
+    pub notes: Vec<String>,
+    pub max_download_bytes: u64,
+}
+
+pub struct Releases<'r> {
+    pub host: &'r Host,
+    pub options: Options,
+    pub progress: &'r dyn Progress,
+    pub cache: Cache,
+    history: OnceLock<Result<History>>,
+    registry: OnceLock<Result<Registry>>,
+    bench: OnceLock<Result<Bench>>,
+    node: OnceLock<Option<PathBuf>>,
+    has_examined: AtomicBool,
+}
+
+/// A release on disk. What was downloaded or unpacked for it stays as long as this lives.
+pub struct Opened {
+    pub bundle: Bundle,
+    download: Option<Download>,
+    _unpacked: Option<Scratch>,
+}
+
+/// A name, with tags and `current` looked up.
+#[derive(Clone)]
+pub enum Resolved {
+    Published(Version),
+    File(PathBuf),
+}
+
+/// The value of a result that is kept, or its error again.
+fn shared<T>(result: &Result<T>) -> Result<&T> {
+    result.as_ref().map_err(|error| {
+        let mut causes = error.chain().rev().map(ToString::to_string);
+        causes
+            .next()
+            .map(|root| causes.fold(anyhow!(root), anyhow::Error::context))
+            .expect("an error is its own first cause")
+    })
+}
+
+impl<'r> Releases<'r> {
+    pub fn new(host: &'r Host, options: Options, progress: &'r dyn Progress) -> Self {
+        let cache = Cache::new(&host.cache);
+        Self {
+            host,
+            options,
+            progress,
+            cache,
+            history: OnceLock::new(),
+            registry: OnceLock::new(),
+            bench: OnceLock::new(),
+            node: OnceLock::new(),
+            has_examined: AtomicBool::new(false),
+        }
+    }
+
+    /// The shipped snapshots, newer ones that were fetched, and the user's folders.
+    pub fn history(&self) -> Result<&History> {
+        shared(self.history.get_or_init(|| {
+            let mut history = History::shipped();
+            let fetched =
+                store::versioned_files(&self.cache.history_folder(&self.options.platform), "json").unwrap_or_default();
+            for (version, path) in fetched {
+                if !history.has(&version)
+                    && let Some(snapshot) = Cache::snapshot(&path)
+                {
+                    history.put(snapshot);
+                }
+            }
+            for folder in &self.options.history {
+                store::read_snapshots(folder)?.into_iter().for_each(|snapshot| history.put(snapshot));
+            }
+            Ok(history)
+        }))
+    }
+
+    pub fn registry(&self) -> Result<&Registry> {
+        ensure!(!self.options.offline, "that needs the network, and --offline is given");
+        let stall = self.options.timeout.min(Duration::from_secs(30));
+        shared(self.registry.get_or_init(|| Registry::configure(self.host, self.options.registry.as_deref(), stall)))
+    }
+
+    pub fn resolve(&self, rel: &Rel) -> Result<Resolved> {
+        Ok(match rel {
+            Rel::Version(version) => Resolved::Published(version.clone()),
+            Rel::Tag(tag) => {
+                let newest = self
+                    .history()?
+                    .versions()
+                    .next_back()
+                    .map(|newest| format!(" (the newest release known offline is {newest})"));
+                let version = self.registry().and_then(|registry| registry.resolve(tag));
+                Resolved::Published(
+                    version.with_context(|| format!("cannot look up `{tag}`{}", newest.unwrap_or_default()))?,
+                )
+            }
+            Rel::Current => {
+                let (path, remark) = locate::current(self.host)?;
+                remark.inspect(|remark| self.progress.warn(remark));
+                Resolved::File(path)
+            }
+            Rel::Path(path) => Resolved::File(bundle::program_in(path)?),
+        })
+    }
+
+    pub fn snapshot(&self, rel: &Rel) -> Result<Snapshot> {
+        self.snapshot_of(&self.resolve(rel)?)
+    }
+
+    pub fn snapshot_of(&self, release: &Resolved) -> Result<Snapshot> {
+        if let Some(snapshot) = self.stored(release)? {
+            return Ok(snapshot);
+        }
+        let entry = self.entry(release)?;
+        let earlier = Cache::snapshot(&entry);
+        let snapshot = match (self.open(release, true), earlier.clone().filter(|_| !self.options.fresh)) {
+            (Ok(opened), earlier) => self.examine(&opened, earlier)?,
+            // Part of an answer, with its gaps marked, is better than none.
+            (Err(_), Some(earlier)) if self.options.offline => return Ok(earlier),
+            (Err(error), _) => return Err(error),
+        };
+        if (earlier.is_none() || !self.options.no_run)
+            && let Err(why) = Cache::keep(&entry, &snapshot)
+        {
+            self.progress.warn(&format!("the answer is not cached: {why:#}"));
+        }
+        Ok(snapshot)
+    }
+
+    /// The snapshot, if it can be had without a download or a run.
+    pub fn stored(&self, release: &Resolved) -> Result<Option<Snapshot>> {
+        match release {
+            Resolved::File(path) if form(path)? == Form::Snapshot => return store::read_snapshot(path).map(Some),
+            _ if self.options.fresh => return Ok(None),
+            // A file is never answered from the history: it may have been patched.
+            Resolved::File(_) => {}
+            Resolved::Published(version) => {
+                let is_fetched = self.cache.release_entry(&self.options.platform, version).exists()
+                    && !History::shipped().has(version);
+                if !is_fetched && let Some(snapshot) = self.history()?.snapshot(version) {
+                    return Ok(Some(snapshot));
+                }
+            }
+        }
+        Ok(Cache::snapshot(&self.entry(release)?).filter(|snapshot| self.is_final(snapshot)))
+    }
+
+    /// What a release is cached under: a published one never changes, and a file may.
+    pub fn identity(&self, release: &Resolved) -> Result<String> {
+        match release {
+            Resolved::Published(version) => Ok(format!("{version} {}", self.options.platform)),
+            Resolved::File(path) => files::identity(path),
+        }
+    }
+
+    fn entry(&self, release: &Resolved) -> Result<PathBuf> {
+        Ok(match release {
+            Resolved::Published(version) => self.cache.release_entry(&self.options.platform, version),
+            Resolved::File(_) => self.cache.file_entry(&self.identity(release)?),
+        })
+    }
+
+    /// Puts a release on disk. With `keep`, a download stays in the cache.
+    pub fn open(&self, release: &Resolved, keep: bool) -> Result<Opened> {
+        let path = match release {
+            Resolved::Published(version) => return self.download(version, keep),
+            Resolved::File(path) => path,
+        };
+        match form(path)? {
+            Form::Snapshot => bail!("{} is a snapshot, which cannot be run; give a release", path.display()),
+            Form::Program => Ok(Opened { bundle: Bundle::open(path)?, download: None, _unpacked: None }),
+            Form::Tarball => {
+                let (scratch, tarball) = (Scratch::new(&std::env::temp_dir())?, files::open(path)?);
+                let unpacked = bundle::unpack(&tarball, tarball.metadata()?.len(), scratch.path())
+                    .and_then(|()| Bundle::open(scratch.path()));
+                let hide_scratch =
+                    |why: anyhow::Error| format!("{why:#}").replace(&*scratch.path().to_string_lossy(), "package");
+                let bundle = unpacked.map_err(|why| anyhow!("cannot use {}: {}", path.display(), hide_scratch(why)))?;
+                Ok(Opened { bundle, download: None, _unpacked: Some(scratch) })
+            }
+        }
+    }
+
+    fn download(&self, version: &Version, keep: bool) -> Result<Opened> {
+        let downloads = Downloads::new(&self.host.cache, self.options.max_download_bytes);
+        let name = format!("{version}-{}", self.options.platform);
+        let opened = |download: Download| {
+            let bundle = Bundle::open(&download.folder)?;
+            ensure!(bundle.version == *version, "the package of {version} holds release {}", bundle.version);
+            Ok(Opened { bundle, download: Some(download), _unpacked: None })
+        };
+        if let Some(Ok(opened)) = downloads.get(&name).map(opened) {
+            return Ok(opened);
+        }
+        let known: Vec<_> = self.history()?.versions().cloned().collect();
+        if self.options.offline && !known.contains(version) && known.last().is_some_and(|newest| newest > version) {
+            return Err(registry::no_such_release(version, &known));
+        }
+        let registry = self.registry().with_context(|| format!("cannot download {version}"))?;
+        opened(downloads.add(&name, keep, |folder| {
+            registry.fetch(version, &self.options.platform, folder, &known, self.progress)
+        })?)
+    }
+}
+
+#[derive(PartialEq)]
+enum Form {
+    Snapshot,
+    Tarball,
+    Program,
+}
+
+fn form(path: &Path) -> Result<Form> {
+    let mut head = Vec::new();
+    files::open(path)?.take(256).read_to_end(&mut head)?;
+    let text = encoding_rs::UTF_8.decode(&head).0;
+    Ok(match text.trim_start().strip_prefix('{') {
+        _ if head.starts_with(b"\x1f\x8b") => Form::Tarball,
+        Some(rest) if rest.trim_start().starts_with(['"', '}']) => Form::Snapshot,
+        _ => Form::Program,
+    })
+}

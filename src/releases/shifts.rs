@@ -1,0 +1,141 @@
+//! Dates changes from the history, and checks them against the release notes.
+
+use super::Releases;
+use crate::diff::{self, Diff};
+use crate::facts::{Change, Snapshot, Verdict, key};
+use crate::files;
+use crate::notes::{self, Notes, VERDICTS_FILE, Verdicts};
+use crate::store::{self, History};
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+const OFFICIAL_COPY: &str = "official.txt";
+
+pub struct Shifts {
+    pub diff: Diff,
+    /// The steps of facts that changed and changed back between the two releases.
+    pub reverted: Vec<Vec<Change>>,
+}
+
+impl Releases<'_> {
+    pub fn shifts(&self, old: &Snapshot, new: &Snapshot, patterns: &[String]) -> Result<Shifts> {
+        let history = self.history()?.including(&[old, new]);
+        let is_downgrade = new.version < old.version;
+        let between = if is_downgrade { &new.version..=&old.version } else { &old.version..=&new.version };
+        let mut diff = diff::diff(old, new, patterns);
+        for change in &mut diff.changes {
+            let newer_value = if is_downgrade { &change.from } else { &change.to };
+            // If the history ends on another value, the file is patched and no release made this change.
+            if let Some(step) =
+                history.changes(&change.key, between.clone()).pop().filter(|step| step.to == *newer_value)
+            {
+                (change.first_seen, change.after, change.date) = (step.first_seen, step.after, step.date);
+            }
+        }
+        self.check_notes(&mut diff.changes, &history)?;
+        let unchanged =
+            history.keys_that_may_change(between.clone(), 2).into_iter().filter(|key| key::selected(patterns, key));
+        let steps = unchanged
+            .filter(|key| diff.changes.iter().all(|change| change.key != *key))
+            .map(|key| history.changes(key, between.clone()));
+        let reverted = steps.filter(|steps| matches!(&steps[..], [first, .., last] if first.from == last.to)).collect();
+        Ok(Shifts { diff, reverted })
+    }
+
+    /// Every change of the facts that `patterns` select, oldest first.
+    pub fn log(&self, patterns: &[String]) -> Result<Vec<Change>> {
+        let history = self.history()?;
+        let mut changes = history.log(patterns);
+        self.check_notes(&mut changes, history)?;
+        Ok(changes)
+    }
+
+    /// Fills in verdicts: from notes that the user gave, else those stored, else notes at hand.
+    pub fn check_notes(&self, changes: &mut [Change], history: &History) -> Result<()> {
+        judge(changes, history, &self.given_notes()?);
+        let folders = self.options.history.iter().filter_map(|folder| stored_in(folder));
+        for verdicts in folders.chain([Verdicts(store::SHIPPED_VERDICTS.into())]) {
+            for change in changes.iter_mut().filter(|change| change.notes == Verdict::Unchecked) {
+                change.notes = verdicts.get(change).unwrap_or_default();
+            }
+        }
+        let unchecked = changes.iter().filter(|change| change.notes == Verdict::Unchecked);
+        if let Some(oldest) = unchecked.filter_map(|change| change.first_seen.clone()).min() {
+            judge(changes, history, &self.notes_at_hand(Notes::default(), &oldest));
+        }
+        Ok(())
+    }
+
+    /// Brings a snapshot folder's verdicts up to date. None is ever replaced by one that knows less.
+    pub fn store_verdicts(&self, folder: &Path) -> Result<()> {
+        let mut history = History::empty();
+        let readable = store::versioned_files(folder, "json")?
+            .into_iter()
+            .filter_map(|(_, path)| store::read_snapshot(&path).ok());
+        readable.for_each(|snapshot| history.put(snapshot));
+        let mut changes = history.log(&[]);
+        judge(&mut changes, &history, &self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0)));
+        let (own, shipped) =
+            (stored_in(folder), (!self.options.fresh).then(|| Verdicts(store::SHIPPED_VERDICTS.into())));
+        for change in &mut changes {
+            let stored = own.iter().chain(&shipped).filter_map(|verdicts| verdicts.get(change));
+            change.notes = stored.fold(change.notes.clone(), Verdict::min);
+        }
+        let text = Verdicts::render(&changes);
+        if own.map_or(text.is_empty(), |own| own.0 == text) {
+            Ok(())
+        } else {
+            files::write_atomically(&folder.join(VERDICTS_FILE), text)
+        }
+    }
+
+    fn given_notes(&self) -> Result<Notes> {
+        let mut notes = Notes::default();
+        for source in &self.options.notes {
+            let address = if source == "official" { self.official_address() } else { source };
+            let text = match address.starts_with("https://") || address.starts_with("http://") {
+                true => self.registry()?.text(address).context("cannot get the release notes")?,
+                false => files::read_text(source.as_ref())?,
+            };
+            ensure!(notes.add(&text), "{source} has no heading such as `## 2.1.318`, so it is not a changelog");
+        }
+        Ok(notes)
+    }
+
+    fn official_address(&self) -> &str {
+        self.host.variable("AGENTDIFF_NOTES").unwrap_or(notes::OFFICIAL_ADDRESS)
+    }
+
+    /// Adds the official changelog, and the notes found in releases from `oldest` on.
+    fn notes_at_hand(&self, mut notes: Notes, oldest: &semver::Version) -> Notes {
+        let folder = self.cache.notes_folder();
+        // An answer that is at hand never waits for the network; one that took a run can.
+        if self.has_examined.swap(false, Relaxed) && self.official_address().starts_with("http") {
+            match self.registry().and_then(|registry| registry.text(self.official_address())) {
+                Ok(text) => drop(files::write_atomically(&folder.join(OFFICIAL_COPY), text)),
+                Err(why) => self.progress.detail(&format!("no official release notes: {why:#}")),
+            }
+        }
+        let embedded = store::versioned_files(&folder, "md")
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|(version, _)| version >= oldest);
+        for path in embedded.map(|(_, path)| path).chain([folder.join(OFFICIAL_COPY)]) {
+            notes.add(&files::read_text(&path).unwrap_or_default());
+        }
+        notes
+    }
+}
+
+fn stored_in(folder: &Path) -> Option<Verdicts<'static>> {
+    files::read_text(&folder.join(VERDICTS_FILE)).ok().map(|text| Verdicts(text.into()))
+}
+
+fn judge(changes: &mut [Change], history: &History, notes: &Notes) {
+    for change in changes.iter_mut().filter(|change| change.notes == Verdict::Unchecked && !notes.is_empty()) {
+        if let Some(before) = change.after.as_ref().or_else(|| history.before(change.first_seen.as_ref()?)) {
+            change.notes = notes.verdict(change, before);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Hears both witnesses on a release that is on disk.
+
+use super::{Opened, Releases, shared};
+use crate::bundle::Bundle;
+use crate::confine::Sandbox;
+use crate::facts::{Conditions, Snapshot, Testimony, Witness};
+use crate::observed::{self, Bench, Lab};
+use crate::progress::ensure_not_interrupted;
+use crate::{declared, files, host};
+use anyhow::{Result, ensure};
+use std::path::PathBuf;
+
+/// More than a compiled release's notes take, as UTF-16.
+const NOTES_BYTES: u64 = 512 << 10;
+
+impl Releases<'_> {
+    /// Whether hearing the witnesses again could add nothing.
+    pub(super) fn is_final(&self, snapshot: &Snapshot) -> bool {
+        snapshot.is_current(Witness::Declared, declared::REVISION)
+            && (self.options.no_run || snapshot.is_current(Witness::Observed, observed::REVISION))
+    }
+
+    /// Makes a snapshot, redoing only the parts of `earlier` that are stale.
+    pub(super) fn examine(&self, opened: &Opened, earlier: Option<Snapshot>) -> Result<Snapshot> {
+        let bundle = &opened.bundle;
+        self.has_examined
+            .store(!self.options.no_run || opened.download.is_some(), std::sync::atomic::Ordering::Relaxed);
+        let kept = |witness, revision| {
+            earlier
+                .as_ref()
+                .filter(|earlier| earlier.is_current(witness, revision))
+                .map(|earlier| earlier.testimony(witness))
+        };
+        let declared = match kept(Witness::Declared, declared::REVISION) {
+            Some(testimony) => testimony,
+            None => {
+                let read = declared::read(bundle)?;
+                self.keep_notes(bundle, read.notes);
+                read.testimony
+            }
+        };
+        let observed = kept(Witness::Observed, observed::REVISION).unwrap_or_else(|| self.observe(bundle));
+        ensure_not_interrupted()?;
+        bundle.ensure_unchanged()?;
+        let mut snapshot = Snapshot::merge(bundle.version.clone(), declared, observed);
+        if let Some(origin) = opened.download.as_ref().map(|download| download.origin.clone()) {
+            (snapshot.package, snapshot.published, snapshot.previous) =
+                (Some(origin.package), origin.published, origin.previous);
+        }
+        Ok(snapshot)
+    }
+
+    fn observe(&self, bundle: &Bundle) -> Testimony {
+        match self.lab(bundle) {
+            Ok(lab) => observed::observe(&lab),
+            Err(why) => {
+                let mut testimony = Testimony::unheard(format!("the release was not run: {why}"));
+                if !self.options.no_run {
+                    self.progress.warn(&format!("{} was not run: {why:#}", bundle.version));
+                    // Another platform's build is read as far as it can be; nothing went wrong.
+                    testimony.record.failed = !Lab::is_foreign(bundle, &host::platform());
+                }
+                testimony
+            }
+        }
+    }
+
+    pub fn lab<'l>(&'l self, bundle: &'l Bundle) -> Result<Lab<'l>> {
+        ensure!(!self.options.no_run, "--no-run is given");
+        let platform = host::platform();
+        ensure!(!Lab::is_foreign(bundle, &platform), "it is built for another platform than {platform}");
+        let bench = shared(self.bench.get_or_init(|| {
+            let (host, options) = (self.host, &self.options);
+            let conditions = Conditions {
+                platform,
+                memory: host::memory_class().into(),
+                login: "an API key at a custom address".into(),
+                remote_flags: "at their fallbacks".into(),
+            };
+            let needed = ["SystemRoot", "windir"].into_iter().filter(|_| cfg!(windows));
+            Ok(Bench {
+                sandbox: Sandbox::detect(&host.executable, &host.home, options.sandbox, options.unconfined)?,
+                conditions,
+                timeout: options.timeout,
+                system_variables: needed
+                    .filter_map(|name| Some((name.to_owned(), host.variable(name)?.to_owned())))
+                    .collect(),
+            })
+        }))?;
+        Lab::new(bundle, bench, || self.node.get_or_init(|| self.find_node()).clone(), self.progress)
+    }
+
+    /// `node` on PATH may be a version manager's shim, which would not work in the sandbox.
+    fn find_node(&self) -> Option<PathBuf> {
+        let mut node = std::process::Command::new(self.host.programs("node").first()?);
+        let answer = node.args(["-p", "process.execPath"]).stdin(std::process::Stdio::null()).output().ok()?;
+        dunce::canonicalize(String::from_utf8(answer.stdout).ok()?.trim()).ok()
+    }
+
+    /// Keeps the release notes that a release embeds, for checking changes against.
+    fn keep_notes(&self, bundle: &Bundle, from_source: Option<String>) {
+        let path = self.cache.notes_folder().join(format!("{}.md", bundle.version));
+        let heading = format!("## {}.{}.", bundle.version.major, bundle.version.minor);
+        let from_pool = || {
+            bundle
+                .is_compiled()
+                .then(|| Some(crate::notes::leading_notes(&bundle.wide_text_from(&heading, NOTES_BYTES).ok()??)))?
+        };
+        if !path.exists()
+            && let Some(notes) = from_source.or_else(from_pool)
+        {
+            let _ = files::write_atomically(&path, notes);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Turns facts and changes into words, and words into text, Markdown or HTML.
+
+pub mod document;
+pub mod facts;
+mod markup;
+pub mod report;
+pub mod story;
+mod terminal;
+pub mod words;
+
+pub use document::{Document, Line};
+pub use terminal::plain;

@@ -1,0 +1,131 @@
+//! The report on two releases.
+
+use super::story::{self, Entry, Weight};
+use super::words::{self, count};
+use super::{Document, Line};
+use crate::facts::{Change, NotCompared, Snapshot};
+use std::collections::BTreeMap;
+
+/// Keeps a report on one screen. What changes cost is never cut.
+const MOST_AGENT_ENTRIES: usize = 5;
+
+pub struct Report<'r> {
+    pub old: &'r Snapshot,
+    pub new: &'r Snapshot,
+    pub changes: &'r [Change],
+    pub not_compared: &'r [NotCompared],
+    pub reverted: &'r [Vec<Change>],
+    /// Whether finding no change means that there is none.
+    pub conclusive: bool,
+    /// List everything instead of counting the long tail.
+    pub all: bool,
+    /// Changes that the notes announced were left out.
+    pub only_silent: bool,
+}
+
+impl Report<'_> {
+    pub fn title(&self) -> String {
+        format!("Claude Code {} → {}", super::facts::dated(self.old), super::facts::dated(self.new))
+    }
+
+    pub fn entries(&self) -> Vec<Entry<'_>> {
+        let price = |key: &str, after| {
+            (if after { self.new } else { self.old }).get(key).known().filter(|price| !price.is_null()).cloned()
+        };
+        story::tell(self.changes, &price)
+    }
+
+    pub fn write(&self, document: &mut Document) {
+        let entries = self.entries();
+        let lines = |weights: &[Weight]| {
+            entries
+                .iter()
+                .filter(|entry| weights.contains(&entry.weight))
+                .map(|entry| entry.line(true))
+                .collect::<Vec<_>>()
+        };
+        let kind = if self.only_silent { "silent or late changes" } else { "changes" };
+        match (entries.first(), self.conclusive) {
+            (None, true) => document.paragraph(format!("No {kind}.")),
+            (None, false) => document.paragraph(format!(
+                "Nothing differs among the facts that could be compared, but there may be {kind} among the rest."
+            )),
+            (Some(first), _) if first.weight != Weight::Cost => {
+                document.paragraph(format!("No {kind} to models, effort or limits were found."))
+            }
+            _ => {}
+        }
+        document.section("Cost and fan-out", lines(&[Weight::Cost]));
+        let mut agents = lines(&[Weight::Agents, Weight::Tools]);
+        let cut = if self.all || agents.len() <= MOST_AGENT_ENTRIES + 1 {
+            0
+        } else {
+            agents.split_off(MOST_AGENT_ENTRIES).len()
+        };
+        document.section("Agents and tools", agents);
+        if self.all {
+            document.section("Variables, prompts and other details", lines(&[Weight::Detail]));
+        } else {
+            let more =
+                [(cut > 0).then(|| format!("{cut} more changes to agents and tools")), story::count_details(&entries)];
+            let more: Vec<_> = more.into_iter().flatten().collect();
+            if !more.is_empty() {
+                document
+                    .paragraph(Line::from(format!("Also {}. ", more.join("; "))).code("--all").plain(" lists them."));
+            }
+        }
+        document.section("Changed and changed back", self.reverted_lines());
+        document.section("Not compared", not_compared(self.not_compared, self.all));
+        if let Some(conditions) = self.new.conditions().or(self.old.conditions()) {
+            document.remark(words::conditions(conditions));
+        }
+    }
+
+    fn reverted_lines(&self) -> Vec<Line> {
+        let matters = |steps: &&Vec<Change>| self.all || story::weight(&steps[0].key) <= Weight::Agents;
+        let mut by_course: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+        for steps in self.reverted.iter().filter(matters) {
+            let course = steps
+                .iter()
+                .map(|step| format!("{} in {}", words::step(step), words::release(step).unwrap_or_default()));
+            by_course.entry(course.collect::<Vec<_>>().join(", ")).or_default().push(&steps[0].key);
+        }
+        let most = if self.all { usize::MAX - 1 } else { 1 };
+        let mut lines: Vec<_> = by_course
+            .iter()
+            .map(|(course, keys)| format!("{}: {course}", words::short_list(keys, most)).into())
+            .collect();
+        let unlisted = self.reverted.len() - self.reverted.iter().filter(matters).count();
+        lines.extend((unlisted > 0).then(|| count(unlisted, "minor fact").into()));
+        lines
+    }
+}
+
+/// A line for each reason, with the keys that matter most named.
+pub fn not_compared(skipped: &[NotCompared], all: bool) -> Vec<Line> {
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    skipped.iter().for_each(|skipped| by_reason.entry(&skipped.why).or_default().push(&skipped.key));
+    let line = |(why, mut keys): (&str, Vec<&str>)| {
+        keys.sort_by_key(|key| (!key.contains('*'), story::weight(key)));
+        format!("{}: {why}", words::short_list(&keys, if all { keys.len() } else { 2 })).into()
+    };
+    by_reason.into_iter().map(line).collect()
+}
+
+/// The changes of some facts over all releases.
+pub fn log(changes: &[Change], document: &mut Document) {
+    let mut by_key: BTreeMap<&str, Vec<Vec<Line>>> = BTreeMap::new();
+    for change in changes {
+        let (release, date) = (words::release(change).unwrap_or_default(), change.date.clone().unwrap_or_default());
+        by_key.entry(&change.key).or_default().push(vec![
+            release.into(),
+            date.into(),
+            words::verdict(&change.notes),
+            words::step(change).into(),
+        ]);
+    }
+    for (key, rows) in by_key {
+        document.heading(key);
+        document.table(&["Release", "Date", "Notes", "Change"], rows);
+    }
+}

@@ -1,0 +1,91 @@
+//! Values, lists and dates as they stand in a sentence.
+
+use super::document::{Line, Style};
+use crate::facts::{Change, Conditions, Verdict};
+use serde_json::Value;
+
+pub fn value(value: &Value) -> String {
+    let all = |items: &[Value], separator| items.iter().map(self::value).collect::<Vec<_>>().join(separator);
+    match value {
+        Value::Null => "none".into(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.is_empty() => "(empty)".into(),
+        Value::Array(items) => all(items, ", "),
+        Value::Object(_) if let Some(options) = value["one_of"].as_array() => all(options, " or "),
+        Value::Object(_) if let Some(digest) = value["digest"].as_str() => {
+            format!("{} characters (#{digest})", value["length"])
+        }
+        Value::Object(_) if value["input"].is_number() => format!("${}/${}", value["input"], value["output"]),
+        Value::Object(entries) => {
+            entries.iter().map(|(name, part)| format!("{name} {}", self::value(part))).collect::<Vec<_>>().join(", ")
+        }
+        other => other.to_string(),
+    }
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items: Vec<_> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// Like [`list`], with all past the first few counted.
+pub fn short_list<T: AsRef<str>>(items: &[T], most: usize) -> String {
+    let shown = if items.len() > most + 1 { most } else { items.len() };
+    let rest = (shown < items.len()).then(|| format!("{} more", items.len() - shown));
+    list(items[..shown].iter().map(|item| item.as_ref().to_owned()).chain(rest))
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// What one list gained over another, and what it lost; nothing unless both are lists.
+pub fn gained_and_lost(from: &Value, to: &Value) -> Option<(Vec<String>, Vec<String>)> {
+    let (from, to) = (from.as_array()?, to.as_array()?);
+    let only =
+        |own: &[Value], other: &[Value]| own.iter().filter(|item| !other.contains(item)).map(value).collect::<Vec<_>>();
+    Some((only(to, from), only(from, to))).filter(|(gained, lost)| !gained.is_empty() || !lost.is_empty())
+}
+
+/// "haiku → inherit", or "+Glob -Grep" for long lists.
+pub fn step(change: &Change) -> String {
+    match gained_and_lost(&change.from, &change.to).filter(|_| !change.key.starts_with("precedence.")) {
+        Some((gained, lost)) => gained
+            .iter()
+            .map(|item| format!("+{item}"))
+            .chain(lost.iter().map(|item| format!("-{item}")))
+            .collect::<Vec<_>>()
+            .join(" "),
+        None => format!("{} → {}", value(&change.from), value(&change.to)),
+    }
+}
+
+/// The release of a change, or the interval that holds it.
+pub fn release(change: &Change) -> Option<String> {
+    let first_seen = change.first_seen.as_ref()?;
+    Some(change.after.as_ref().map_or(first_seen.to_string(), |after| format!("after {after}, by {first_seen}")))
+}
+
+pub fn verdict(verdict: &Verdict) -> Line {
+    match verdict {
+        Verdict::Silent => Line::default().and(Style::Alert, "silent"),
+        Verdict::Late(release) => Line::default().and(Style::Alert, "late").faint(format!(" in {release}")),
+        other => Line::default().faint(other.name()),
+    }
+}
+
+/// " (2.1.198, announced)".
+pub fn when(change: &Change, with_release: bool) -> Line {
+    let Some(release) = release(change) else { return Line::default() };
+    let opening = if with_release || change.after.is_some() { format!(" ({release}, ") } else { " (".into() };
+    Line::default().faint(opening).join(verdict(&change.notes)).faint(")")
+}
+
+pub fn conditions(conditions: &Conditions) -> String {
+    let Conditions { platform, memory, login, remote_flags } = conditions;
+    format!("Observed on {platform} ({memory}) with {login}, remote flags {remote_flags}.")
+}

@@ -1,0 +1,51 @@
+//! What agentdiff keeps: the history, and its cache and state on disk.
+
+mod cache;
+mod downloads;
+mod history;
+mod seen;
+mod shipped;
+
+pub use cache::Cache;
+pub use downloads::{Download, Downloads};
+pub use history::{History, Stretch};
+pub use seen::Seen;
+pub use shipped::VERDICTS as SHIPPED_VERDICTS;
+
+use crate::facts::Snapshot;
+use crate::files;
+use anyhow::{Context, Result};
+use semver::Version;
+use std::path::{Path, PathBuf};
+
+pub fn read_snapshot(path: &Path) -> Result<Snapshot> {
+    Snapshot::from_json(&files::read_text(path)?).with_context(|| format!("cannot use {}", path.display()))
+}
+
+pub fn snapshot_path(folder: &Path, version: &Version) -> PathBuf {
+    folder.join(format!("{version}.json"))
+}
+
+/// The files of a folder that are named `<version>.<extension>`, oldest first.
+pub fn versioned_files(folder: &Path, extension: &str) -> Result<Vec<(Version, PathBuf)>> {
+    let entries = folder.read_dir().with_context(|| format!("cannot read the folder {}", folder.display()))?;
+    let versioned = |path: PathBuf| {
+        Some((
+            path.file_stem()
+                .filter(|_| path.extension().is_some_and(|own| own == extension))?
+                .to_str()?
+                .parse()
+                .ok()?,
+            path,
+        ))
+    };
+    let mut files: Vec<_> = entries.flatten().filter_map(|entry| versioned(entry.path())).collect();
+    files.sort();
+    Ok(files)
+}
+
+/// Every snapshot in a folder. One that cannot be read is an error: leaving it out would misdate changes.
+pub fn read_snapshots(folder: &Path) -> Result<Vec<Snapshot>> {
+    use rayon::prelude::*;
+    versioned_files(folder, "json")?.par_iter().map(|(_, path)| read_snapshot(path)).collect()
+}
