@@ -1,12 +1,15 @@
 //! Establishes the defaults of Claude Code releases and reports how they change.
 
+pub mod audit;
 pub mod bundle;
+pub mod claims;
 pub mod cli;
 pub mod confine;
 pub mod declared;
 pub mod diff;
 pub mod facts;
 pub mod files;
+pub mod hook;
 pub mod host;
 pub mod js;
 pub mod locate;
@@ -14,6 +17,7 @@ pub mod mine;
 pub mod notes;
 pub mod observed;
 pub mod progress;
+pub mod publish;
 pub mod registry;
 pub mod releases;
 pub mod render;

@@ -55,7 +55,12 @@ pub enum Command {
     Snapshot(snapshot::Arguments),
     Log(log::Arguments),
     Explain(explain::Arguments),
-    //MORE
+    Stamp(stamp::Arguments),
+    Check(check::Arguments),
+    Hook(hook::Arguments),
+    Audit(audit::Arguments),
+    Changelog(changelog::Arguments),
+    Site(site::Arguments),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  agentdiff completions zsh > ~/.zfunc/_agentdiff")]
     Completions {
@@ -88,7 +93,9 @@ impl Command {
     pub fn formats(&self) -> &'static [Format] {
         use Format::*;
         match self {
-            //FORMATS
+            Self::Stamp(_) => &[Markdown, Text, Json, Comment, Toml, Svg],
+            Self::Check(_) => &[Text, Json, Markdown, Github],
+            Self::Changelog(_) => &[Markdown, Text, Json, Atom],
             _ => &[Text, Json, Markdown],
         }
     }

@@ -1,21 +1,26 @@
 //! The command line: arguments, output and exit status. Only this module prints or reads the environment.
 
 mod arguments;
+mod audit;
+mod changelog;
+mod check;
 mod current;
 mod diff;
 mod explain;
+mod hook;
 mod list;
 mod log;
 mod manual;
 mod mine;
 mod output;
 mod show;
+mod site;
 mod snapshot;
+mod stamp;
 
 use crate::facts::{Snapshot, key};
 use crate::host::Host;
 use crate::releases::Releases;
-use crate::render::words;
 use anyhow::{Context, Result, bail};
 use arguments::{Cli, Command};
 use etcetera::BaseStrategy;
@@ -55,13 +60,18 @@ pub fn main() -> ExitCode {
         crate::progress::interrupt();
         std::process::exit(INTERRUPTED.into());
     });
+    let must_not_fail = matches!(&cli.command, Command::Hook(hook) if hook.is_event());
     let result = run(cli, &console);
     if crate::progress::ensure_not_interrupted().is_err() {
         return ExitCode::from(INTERRUPTED);
     }
     ExitCode::from(result.unwrap_or_else(|why| {
         console.error(&format!("{why:#}"));
-        if why.is::<crate::releases::NotObserved>() { Status::NotEstablished } else { Status::Error }
+        match why.is::<crate::releases::NotObserved>() {
+            _ if must_not_fail => Status::Fine,
+            true => Status::NotEstablished,
+            false => Status::Error,
+        }
     }) as u8)
 }
 
@@ -79,7 +89,12 @@ fn run(cli: Cli, console: &Console) -> Result<Status> {
         Command::Snapshot(arguments) => snapshot::run(&session, &arguments),
         Command::Log(arguments) => log::run(&session, &arguments),
         Command::Explain(arguments) => explain::run(&session, &arguments),
-        //MORE
+        Command::Stamp(arguments) => stamp::run(&session, &arguments),
+        Command::Check(arguments) => check::run(&session, &arguments),
+        Command::Hook(arguments) => hook::run(&session, &arguments),
+        Command::Audit(arguments) => audit::run(&session, &arguments),
+        Command::Changelog(arguments) => changelog::run(&session, &arguments),
+        Command::Site(arguments) => site::run(&session, &arguments),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { out } => manual::pages(out.as_deref()),
     }
@@ -103,28 +118,12 @@ impl Session<'_> {
     /// Fails on a pattern that selects no key of any release, since that is a typing error.
     fn check_keys(&self, patterns: &[String], snapshots: &[&Snapshot]) -> Result<()> {
         let at_hand = || snapshots.iter().flat_map(|snapshot| snapshot.facts.keys()).map(String::as_str);
-        for pattern in patterns.iter().filter(|pattern| !at_hand().any(|key| key::matches(pattern, key))) {
-            let keys = self.releases.history()?.keys();
-            if !keys.iter().any(|key| key::matches(pattern, key)) {
-                bail!(no_such_key(pattern, keys.into_iter().chain(at_hand())));
+        let unseen = patterns.iter().filter(|pattern| !at_hand().any(|key| key::matches(pattern, key)));
+        for pattern in unseen {
+            if let Some(why) = self.releases.history()?.including(snapshots).misspelling(pattern) {
+                bail!(why);
             }
         }
         Ok(())
-    }
-}
-
-fn no_such_key<'k>(pattern: &str, known: impl Iterator<Item = &'k str>) -> String {
-    let known: Vec<_> = known.collect();
-    let widened = format!("{pattern}.*");
-    let close = if known.iter().any(|key| key::matches(&widened, key)) {
-        vec![widened.as_str()]
-    } else {
-        key::suggestions(pattern, known.into_iter())
-    };
-    match close.is_empty() {
-        true => format!("no release has a fact `{pattern}`; `agentdiff show latest '*'` lists the keys"),
-        false => {
-            format!("no release has a fact `{pattern}`; did you mean {}?", words::list(close).replace(" and ", " or "))
-        }
     }
 }

@@ -1,5 +1,5 @@
 use super::{Session, Status};
-use crate::facts::{Fact, Reading, Snapshot, Witness, key};
+use crate::facts::key;
 use crate::releases::Rel;
 use crate::render::{Document, Line, facts, words};
 use anyhow::Result;
@@ -26,10 +26,10 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     session.check_keys(&arguments.keys, &[&snapshot])?;
     let is_overview = arguments.keys.is_empty();
     if !is_overview {
-        snapshot.facts = selection(session, &snapshot, &arguments.keys)?;
+        snapshot.facts = session.releases.history()?.selection(&snapshot, &arguments.keys);
     } else if snapshot.known_facts() == 0 {
         let core = [&key::LIMITS[..], &["agent.*.model", "session.model"]].concat().into_iter().map(String::from);
-        snapshot.facts = selection(session, &snapshot, &core.collect::<Vec<_>>())?;
+        snapshot.facts = session.releases.history()?.selection(&snapshot, &core.collect::<Vec<_>>());
     }
     session.output.emit(
         || serde_json::json!(snapshot),
@@ -62,28 +62,4 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         },
     )?;
     Ok(if snapshot.known_facts() == 0 { Status::NotEstablished } else { Status::Fine })
-}
-
-/// The facts that `patterns` select. Where one selects none, each key that other releases have for
-/// it is stated as absent or unknown.
-pub fn selection(session: &Session, snapshot: &Snapshot, patterns: &[String]) -> Result<BTreeMap<String, Fact>> {
-    let mut facts = snapshot.facts.clone();
-    facts.retain(|key, _| key::selected(patterns, key));
-    for pattern in patterns.iter().filter(|pattern| !snapshot.facts.keys().any(|key| key::matches(pattern, key))) {
-        for key in session.releases.history()?.keys().into_iter().filter(|key| key::matches(pattern, key)) {
-            let evidence = snapshot.evidence(key);
-            let by = [(Witness::Declared, evidence.declared), (Witness::Observed, evidence.observed)];
-            facts.insert(
-                key.to_owned(),
-                match evidence.reading {
-                    Reading::Known(value) => Fact {
-                        by: by.iter().filter_map(|(witness, said)| said.map(|_| *witness)).collect(),
-                        ..Fact::new(value.clone())
-                    },
-                    Reading::Unknown(why) => Fact::unknown(why),
-                },
-            );
-        }
-    }
-    Ok(facts)
 }

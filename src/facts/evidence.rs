@@ -4,7 +4,7 @@ use super::{Conditions, Fact, Reading, Record, Witness, key};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Evidence<'s> {
     pub reading: Reading<'s>,
     /// What each witness said, if it could say; null for absent.
@@ -15,6 +15,17 @@ pub struct Evidence<'s> {
 }
 
 impl<'s> Evidence<'s> {
+    pub fn to_fact(self) -> Fact {
+        let said = [(Witness::Declared, self.declared), (Witness::Observed, self.observed)];
+        match self.reading {
+            Reading::Known(value) => {
+                let by = said.iter().filter(|(_, said)| *said == Some(value)).map(|(witness, _)| *witness).collect();
+                Fact { by, ..Fact::new(value.clone()) }
+            }
+            Reading::Unknown(why) => Fact::unknown(why),
+        }
+    }
+
     pub fn gather(
         key: &str,
         witnesses: &'s BTreeMap<Witness, Record>,

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 /// Marks an error as "could not be established" rather than as a mistake in the command.
 #[derive(Debug)]
-pub struct NotObserved(semver::Version);
+pub struct NotObserved(pub(super) semver::Version);
 
 impl std::fmt::Display for NotObserved {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {

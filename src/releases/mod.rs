@@ -1,11 +1,13 @@
 //! From the name of a release to its snapshot: the one way that every command gets one.
 
+mod claims;
 mod fill;
 mod mine;
 mod rel;
 mod shifts;
 mod witnesses;
 
+pub use claims::{Checked, Checker, Paper};
 pub use fill::{Filled, Outcome};
 pub use mine::NotObserved;
 pub use rel::{Range, Rel};

@@ -116,16 +116,16 @@ pub fn not_compared(skipped: &[NotCompared], all: bool) -> Vec<Line> {
 pub fn log(changes: &[Change], document: &mut Document) {
     let mut by_key: BTreeMap<&str, Vec<Vec<Line>>> = BTreeMap::new();
     for change in changes {
-        let (release, date) = (words::release(change).unwrap_or_default(), change.date.clone().unwrap_or_default());
-        by_key.entry(&change.key).or_default().push(vec![
-            release.into(),
-            date.into(),
-            words::verdict(&change.notes),
-            words::step(change).into(),
-        ]);
+        by_key.entry(&change.key).or_default().push(log_row(change).into());
     }
     for (key, rows) in by_key {
         document.heading(key);
         document.table(&["Release", "Date", "Notes", "Change"], rows);
     }
+}
+
+/// A change's release, date, verdict and step.
+pub fn log_row(change: &Change) -> [Line; 4] {
+    let (release, date) = (words::release(change).unwrap_or_default(), change.date.clone().unwrap_or_default());
+    [release.into(), date.into(), words::verdict(&change.notes), words::step(change).into()]
 }

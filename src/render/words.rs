@@ -43,6 +43,16 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A count in three digits or so: 950, 12.3k, 4.1M.
+pub fn amount(number: u64) -> String {
+    let units =
+        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|(unit, _)| number as f64 >= *unit && number >= 10_000);
+    units.map_or(number.to_string(), |(unit, name)| {
+        let scaled = number as f64 / unit;
+        format!("{scaled:.0$}{name}", usize::from(scaled < 100.0))
+    })
+}
+
 /// What one list gained over another, and what it lost; nothing unless both are lists.
 pub fn gained_and_lost(from: &Value, to: &Value) -> Option<(Vec<String>, Vec<String>)> {
     let (from, to) = (from.as_array()?, to.as_array()?);

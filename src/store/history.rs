@@ -2,9 +2,9 @@
 
 use super::shipped::SHIPPED;
 use crate::diff::{Comparison, compare};
-use crate::facts::{Change, Evidence, Snapshot, key};
+use crate::facts::{Change, Evidence, Fact, Snapshot, key};
 use semver::Version;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
@@ -194,6 +194,39 @@ impl History {
         let mut changes: Vec<_> = keys.flat_map(|key| self.changes(key, ..)).collect();
         changes.sort_by(|a, b| a.first_seen.cmp(&b.first_seen));
         changes
+    }
+
+    /// What to tell the user if `pattern` selects no key of any release.
+    pub fn misspelling(&self, pattern: &str) -> Option<String> {
+        let is_added = |entry: &Entry| matches!(entry, Entry::Added(snapshot) if snapshot.facts.keys().any(|key| key::matches(pattern, key)));
+        if SHIPPED.timelines.iter().any(|timeline| key::matches(pattern, timeline.key))
+            || self.entries.iter().any(is_added)
+        {
+            return None;
+        }
+        let (keys, widened) = (self.keys(), format!("{pattern}.*"));
+        let close = match keys.iter().any(|key| key::matches(&widened, key)) {
+            true => vec![widened.as_str()],
+            false => key::suggestions(pattern, keys.into_iter()),
+        };
+        let advice = if close.is_empty() {
+            "`agentdiff show latest '*'` lists the keys".into()
+        } else {
+            format!("did you mean {}?", close.join(" or "))
+        };
+        Some(format!("no release has a fact `{pattern}`; {advice}"))
+    }
+
+    /// The facts of `snapshot` that `patterns` select. Where one selects none, each key that other
+    /// releases have for it is stated as absent or unknown.
+    pub fn selection(&self, snapshot: &Snapshot, patterns: &[String]) -> BTreeMap<String, Fact> {
+        let selected = snapshot.facts.iter().filter(|(key, _)| key::selected(patterns, key));
+        let mut facts: BTreeMap<_, _> = selected.map(|(key, fact)| (key.clone(), fact.clone())).collect();
+        for pattern in patterns.iter().filter(|pattern| !snapshot.facts.keys().any(|key| key::matches(pattern, key))) {
+            let keys = self.keys().into_iter().filter(|key| key::matches(pattern, key));
+            facts.extend(keys.map(|key| (key.to_owned(), snapshot.evidence(key).to_fact())));
+        }
+        facts
     }
 
     /// The release before `version`.

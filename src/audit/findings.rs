@@ -1,0 +1,142 @@
+//! What the totals show when they are held against the history of releases.
+
+use super::{MAIN, Row, UNATTRIBUTED};
+use crate::facts::{Change, key, model::canonical};
+use crate::store::History;
+use semver::Version;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// A version at which an agent's usual model or effort changed in the user's own history.
+#[derive(Serialize)]
+pub struct Shift {
+    pub agent: String,
+    pub what: &'static str,
+    pub from: String,
+    pub to: String,
+    pub version: Version,
+    /// The change of default that accounts for it.
+    pub explained_by: Option<Change>,
+}
+
+/// Turns that did not run as their release's snapshot expects.
+#[derive(Serialize)]
+pub struct Unexpected {
+    pub agent: String,
+    pub what: &'static str,
+    pub expected: String,
+    pub actual: String,
+    pub versions: Vec<Version>,
+    pub turns: u64,
+}
+
+#[derive(Serialize)]
+pub struct Findings {
+    /// Of all tokens, and of the estimated cost if every model is priced.
+    pub subagent_token_share: Option<f64>,
+    pub subagent_cost_share: Option<f64>,
+    pub shifts: Vec<Shift>,
+    pub unexpected: Vec<Unexpected>,
+}
+
+const FIELDS: [&str; 2] = ["model", "effort"];
+
+fn field<'r>(row: &'r Row, what: &str) -> Option<&'r str> {
+    if what == "model" { Some(canonical(&row.model)) } else { row.effort.as_deref() }
+}
+
+/// The keys that give an agent's default. The main conversation has one for each surface.
+fn keys(agent: &str, what: &str) -> Vec<String> {
+    if agent == MAIN {
+        vec![format!("session.interactive.{what}"), format!("session.{what}")]
+    } else {
+        vec![key::agent(agent, &format!("request.{what}"))]
+    }
+}
+
+impl Findings {
+    pub fn of(rows: &[Row], history: &History) -> Self {
+        let share = |measure: fn(&Row) -> Option<f64>| {
+            let all: f64 = rows.iter().map(measure).sum::<Option<_>>()?;
+            Some(rows.iter().filter(|row| row.agent != MAIN).filter_map(measure).sum::<f64>().abs() / all)
+                .filter(|_| all > 0.0)
+        };
+        let mut by_agent = BTreeMap::<&str, BTreeMap<Version, Vec<&Row>>>::new();
+        for (row, version) in
+            rows.iter().filter(|row| row.agent != UNATTRIBUTED).filter_map(|row| Some((row, row.version.parse().ok()?)))
+        {
+            by_agent.entry(&row.agent).or_default().entry(version).or_default().push(row);
+        }
+        let mut shifts: Vec<_> = by_agent
+            .iter()
+            .flat_map(|(agent, versions)| FIELDS.into_iter().flat_map(|what| shifts(agent, what, versions, history)))
+            .collect();
+        shifts.sort_by(|a, b| (&a.version, a.what, &a.to).cmp(&(&b.version, b.what, &b.to)));
+        Self {
+            subagent_token_share: share(|row| Some(row.tokens.total() as f64)),
+            subagent_cost_share: share(|row| row.estimated_cost_usd),
+            shifts,
+            unexpected: unexpected(&by_agent, history),
+        }
+    }
+}
+
+fn shifts(agent: &str, what: &'static str, versions: &BTreeMap<Version, Vec<&Row>>, history: &History) -> Vec<Shift> {
+    let usual = |rows: &[&'_ Row]| {
+        let mut turns = BTreeMap::<_, u64>::new();
+        rows.iter().for_each(|row| *turns.entry(field(row, what).map(str::to_owned)).or_default() += row.turns);
+        turns.into_iter().max_by_key(|(_, turns)| *turns)?.0
+    };
+    let usual: Vec<_> = versions.iter().filter_map(|(version, rows)| Some((version, usual(rows)?))).collect();
+    let shift = |pair: &[(&Version, String)]| {
+        let [(before, from), (version, to)] = pair else { return None };
+        // A new rule, such as "inherit", explains any model that follows from it.
+        let rule = history.changes(&key::agent(agent, what), *before..=*version).pop();
+        let defaults = keys(agent, what).into_iter().filter_map(|key| history.changes(&key, *before..=*version).pop());
+        let explained_by =
+            rule.into_iter().chain(defaults.filter(|change| change.to.as_str().map(canonical) == Some(to))).next();
+        (from != to).then(|| Shift {
+            agent: agent.into(),
+            what,
+            from: from.clone(),
+            to: to.clone(),
+            version: (*version).clone(),
+            explained_by,
+        })
+    };
+    usual.windows(2).filter_map(shift).collect()
+}
+
+fn unexpected(by_agent: &BTreeMap<&str, BTreeMap<Version, Vec<&Row>>>, history: &History) -> Vec<Unexpected> {
+    let mut found = BTreeMap::<_, (Vec<Version>, u64)>::new();
+    for (agent, version, row) in by_agent.iter().flat_map(|(agent, versions)| {
+        versions.iter().flat_map(move |(version, rows)| rows.iter().map(move |row| (*agent, version, *row)))
+    }) {
+        let on_release = |key: &str| history.stretches(key, version..=version).first()?.evidence.reading.text();
+        // Another model brings its own effort, so only the first difference counts.
+        let difference = FIELDS.into_iter().find_map(|what| {
+            let actual = field(row, what)?;
+            let expected: Vec<_> = keys(agent, what).iter().filter_map(|key| on_release(key)).map(canonical).collect();
+            let main = by_agent.get(MAIN).and_then(|versions| versions.get(version));
+            let is_inherited = on_release(&key::agent(agent, what)) == Some("inherit")
+                && main.is_none_or(|main| main.iter().any(|main| field(main, what) == Some(actual)));
+            (!expected.contains(&actual) && !is_inherited).then_some((what, *expected.first()?, actual))
+        });
+        if let Some((what, expected, actual)) = difference {
+            let (versions, turns) = found.entry((agent, what, expected, actual)).or_default();
+            versions.extend((versions.last() != Some(version)).then(|| version.clone()));
+            *turns += row.turns;
+        }
+    }
+    let entry = |((agent, what, expected, actual), (versions, turns)): ((&str, _, &str, &str), _)| Unexpected {
+        agent: agent.into(),
+        what,
+        expected: expected.into(),
+        actual: actual.into(),
+        versions,
+        turns,
+    };
+    let mut unexpected: Vec<_> = found.into_iter().map(entry).collect();
+    unexpected.sort_by_key(|entry| std::cmp::Reverse(entry.turns));
+    unexpected
+}

@@ -1,0 +1,104 @@
+//! Adds turns up by agent, model, effort and version.
+
+use super::Prices;
+use super::usage::{Thread, Tokens, Usage};
+use chrono::{DateTime, NaiveDate, NaiveTime};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub struct Filter<'f> {
+    /// Inclusive, in UTC.
+    pub since: Option<NaiveDate>,
+    pub until: Option<NaiveDate>,
+    /// Part of the project's path.
+    pub project: Option<&'f str>,
+    pub agent: Option<&'f str>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Row {
+    pub agent: String,
+    pub model: String,
+    pub effort: Option<String>,
+    pub version: String,
+    pub turns: u64,
+    #[serde(flatten)]
+    pub tokens: Tokens<u64>,
+    /// An estimate at list price; null if the model is unpriced.
+    pub estimated_cost_usd: Option<f64>,
+}
+
+/// A record number of subagents, and where it was set.
+#[derive(Clone, Serialize)]
+pub struct FanOut {
+    pub count: u32,
+    pub session: String,
+    pub date: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Totals {
+    pub rows: Vec<Row>,
+    /// The most subagents started by one reply, the most in one session, and the deepest nesting.
+    pub widest: Option<FanOut>,
+    pub busiest: Option<FanOut>,
+    pub deepest: Option<FanOut>,
+}
+
+impl Totals {
+    pub fn of(usage: &Usage, filter: &Filter, prices: &Prices) -> Self {
+        let start = |day: NaiveDate| day.and_time(NaiveTime::MIN).and_utc().timestamp();
+        let period = filter.since.map_or(0, start)..filter.until.map_or(i64::MAX, |day| start(day) + 86_400);
+        let mut sums: FxHashMap<(u32, u32), (u64, Tokens<u64>, u32)> = FxHashMap::default();
+        for turn in usage.turns.iter().filter(|turn| period.contains(&turn.time.into())) {
+            let (turns, tokens, time) = sums.entry((turn.thread, turn.context)).or_default();
+            (*turns, *time) = (*turns + 1, turn.time.max(*time));
+            tokens.combine(&turn.tokens, u64::saturating_add);
+        }
+        let (mut rows, mut subagents) = (BTreeMap::<_, (u64, Tokens<u64>)>::new(), Vec::<(&Thread, u32)>::new());
+        for ((thread, context), (turns, tokens, time)) in sums {
+            let (thread, context) = (&usage.threads[thread as usize], &usage.contexts[context as usize]);
+            if filter.agent.is_none_or(|agent| thread.agent.eq_ignore_ascii_case(agent))
+                && filter.project.is_none_or(|part| context.project.contains(part))
+            {
+                let row = rows.entry((&thread.agent, &context.version, &context.model, &context.effort)).or_default();
+                row.0 += turns;
+                row.1.combine(&tokens, u64::saturating_add);
+                subagents.extend((thread.thread != 0).then_some((thread, time)));
+            }
+        }
+        let row =
+            |((agent, version, model, effort), (turns, tokens)): ((&String, &String, &String, &Option<String>), _)| {
+                Row {
+                    agent: agent.clone(),
+                    model: model.clone(),
+                    effort: effort.clone(),
+                    version: version.clone(),
+                    turns,
+                    tokens,
+                    estimated_cost_usd: prices.cost(model, version, &tokens),
+                }
+            };
+        let mut rows: Vec<_> = rows.into_iter().map(row).collect();
+        rows.sort_by_cached_key(|row| {
+            (row.agent != super::MAIN, row.agent.clone(), row.version.parse::<semver::Version>().ok())
+        });
+        let mut per_session = FxHashMap::<&str, BTreeSet<u64>>::default();
+        for (thread, _) in &subagents {
+            per_session.entry(&thread.session).or_default().insert(thread.thread);
+        }
+        let record = |measure: &dyn Fn(&Thread) -> u32| {
+            let (thread, time) = subagents
+                .iter()
+                .max_by_key(|(thread, time)| (measure(thread), *time, &thread.session))
+                .filter(|(thread, _)| measure(thread) > 0)?;
+            let date = DateTime::from_timestamp((*time).into(), 0)
+                .filter(|_| *time > 0)
+                .map(|time| time.date_naive().to_string());
+            Some(FanOut { count: measure(thread), session: thread.session.clone(), date })
+        };
+        let busiest = record(&|thread| per_session[thread.session.as_str()].len() as u32);
+        Self { rows, widest: record(&|thread| thread.siblings), deepest: record(&|thread| thread.depth), busiest }
+    }
+}

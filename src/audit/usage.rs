@@ -1,0 +1,100 @@
+//! Turns and their token counts, held compactly: a large tree has millions.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+pub const MAIN: &str = "main";
+pub const UNATTRIBUTED: &str = "(unattributed)";
+
+/// A short stand-in for an id or a prompt. It is stored in the ledger, so it must never change.
+pub fn digest(text: &str) -> u64 {
+    u64::from_be_bytes(Sha256::digest(text).as_chunks::<8>().0[0])
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tokens<N> {
+    pub input_tokens: N,
+    pub output_tokens: N,
+    pub cache_read_tokens: N,
+    pub cache_write_tokens: N,
+    /// The part of the writes that is kept for an hour, and costs more.
+    pub cache_write_1h_tokens: N,
+}
+
+impl<N: Copy> Tokens<N> {
+    pub fn combine<M: Copy + Into<N>>(&mut self, other: &Tokens<M>, operation: fn(N, N) -> N) {
+        self.input_tokens = operation(self.input_tokens, other.input_tokens.into());
+        self.output_tokens = operation(self.output_tokens, other.output_tokens.into());
+        self.cache_read_tokens = operation(self.cache_read_tokens, other.cache_read_tokens.into());
+        self.cache_write_tokens = operation(self.cache_write_tokens, other.cache_write_tokens.into());
+        self.cache_write_1h_tokens = operation(self.cache_write_1h_tokens, other.cache_write_1h_tokens.into());
+    }
+}
+
+impl Tokens<u64> {
+    pub fn total(&self) -> u64 {
+        self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
+    }
+}
+
+/// What many turns have in common.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Context {
+    pub model: String,
+    pub effort: Option<String>,
+    pub version: String,
+    pub project: String,
+}
+
+/// The main conversation of a session, or one subagent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Thread {
+    pub session: String,
+    /// Tells a subagent from the others of its session; 0 for the main conversation.
+    pub thread: u64,
+    pub agent: String,
+    pub depth: u32,
+    /// How many subagents the reply that started it started in all.
+    pub siblings: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub id: u64,
+    /// Seconds since 1970; 0 if not logged.
+    pub time: u32,
+    pub thread: u32,
+    pub context: u32,
+    pub tokens: Tokens<u32>,
+    /// It stands in a fork, or in a progress line, as well as where it was made.
+    pub is_copy: bool,
+}
+
+#[derive(Default)]
+pub struct Usage {
+    pub turns: Vec<Turn>,
+    pub threads: Vec<Thread>,
+    pub contexts: Vec<Context>,
+    pub files: u64,
+    pub skipped_lines: u64,
+    pub unreadable_files: u64,
+}
+
+impl Usage {
+    /// A reply spans several lines, and forks and side questions copy it. The original keeps it,
+    /// with the largest counts, since output grows from line to line.
+    pub(super) fn count_each_reply_once(&mut self) {
+        let ranks: Vec<_> = self.threads.iter().map(|thread| (thread.agent == UNATTRIBUTED, thread.depth)).collect();
+        self.turns.par_sort_unstable_by_key(|turn| {
+            (turn.id, turn.is_copy, ranks[turn.thread as usize], turn.time, turn.thread)
+        });
+        self.turns.dedup_by(|copy, original| {
+            let is_same = copy.id == original.id;
+            if is_same {
+                original.tokens.combine(&copy.tokens, u32::max);
+            }
+            is_same
+        });
+    }
+}

@@ -1,0 +1,53 @@
+use super::arguments::Format;
+use super::{Session, Status, output};
+use crate::publish::Changelog;
+use crate::releases::Range;
+use crate::render::story::Weight;
+use anyhow::{Result, ensure};
+use std::ops::RangeBounds;
+
+/// Print the shifts of each release, newest first
+#[derive(clap::Args)]
+#[command(after_help = "\
+Formats: markdown, text, json, atom.
+
+Examples:
+  agentdiff changelog 2.1.300..
+  agentdiff changelog --format atom --url https://example.com/agentdiff")]
+pub struct Arguments {
+    /// A..B, inclusive; either end may be left off
+    #[arg(value_name = "RANGE", default_value = "..")]
+    range: Range,
+    /// Include tools, variables, prompts and other details
+    #[arg(long)]
+    all: bool,
+    /// Keep only changes that the notes left out or mentioned late
+    #[arg(long)]
+    silent: bool,
+    /// Where the site is, for the feed's links
+    #[arg(long, value_name = "URL", value_parser = site_address)]
+    url: Option<String>,
+}
+
+pub fn site_address(text: &str) -> Result<String> {
+    Ok(reqwest::Url::parse(&format!("{}/", text.trim_end_matches('/')))?.into())
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
+    let history = session.releases.history()?;
+    ensure!(
+        history.versions().any(|version| arguments.range.contains(version)),
+        "the history has no release in that range; `agentdiff snapshot` adds new ones"
+    );
+    let mut changes = session.releases.log(&[])?;
+    changes.retain(|change| {
+        change.first_seen.as_ref().is_some_and(|release| arguments.range.contains(release))
+            && (!arguments.silent || change.notes.is_unannounced())
+    });
+    let changelog = Changelog::new(&changes, history, if arguments.all { Weight::Detail } else { Weight::Agents });
+    match session.output.format {
+        Format::Atom => output::print(&changelog.atom(arguments.url.as_deref())),
+        _ => session.output.emit(|| changelog.json(), || changelog.document()),
+    }?;
+    Ok(Status::Fine)
+}

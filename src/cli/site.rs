@@ -1,0 +1,54 @@
+use super::{Session, Status};
+use crate::render::Document;
+use anyhow::{Context, Result, ensure};
+use std::cell::Cell;
+use std::path::PathBuf;
+
+/// Marks a folder as one that `site` may write over.
+const MARK: &str = ".agentdiff-site";
+
+/// Write a static site of the shifts
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  agentdiff site --out public\n  agentdiff site --out public --history snapshots --url https://example.com/a"
+)]
+pub struct Arguments {
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Where the site will be, to make the feed's links absolute
+    #[arg(long, value_name = "URL", value_parser = super::changelog::site_address)]
+    url: Option<String>,
+}
+
+pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
+    let out = &arguments.out;
+    let is_foreign =
+        ["index.html", "style.css", "feed.xml", "about.html", "snapshots"].iter().any(|name| out.join(name).exists())
+            && !out.join(MARK).exists();
+    ensure!(!is_foreign, "{} holds files that the site would overwrite; give an empty folder", out.display());
+    let files = Cell::new(0);
+    let write = |path: &str, contents: &str| {
+        let path = out.join(path);
+        files.set(files.get() + 1);
+        let written =
+            std::fs::create_dir_all(path.parent().unwrap_or(out)).and_then(|()| std::fs::write(&path, contents));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    };
+    write(MARK, "")?;
+    crate::publish::site(
+        session.releases.history()?,
+        &session.releases.log(&[])?,
+        arguments.url.as_deref().unwrap_or_default(),
+        &write,
+    )?;
+    session.output.emit(
+        || serde_json::json!({"files": files.get()}),
+        || {
+            let mut document = Document::default();
+            document.paragraph(format!("Wrote {} files; open {}", files.get(), out.join("index.html").display()));
+            document
+        },
+    )?;
+    Ok(Status::Fine)
+}

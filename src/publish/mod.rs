@@ -1,0 +1,9 @@
+//! The history for readers: a changelog, a feed and a static site. All are byte-stable.
+
+mod changelog;
+mod comparison;
+mod site;
+mod timeline;
+
+pub use changelog::{Changelog, Edition};
+pub use site::site;

@@ -1,0 +1,123 @@
+//! The chart of headline facts over all releases: a bar a fact, a segment a value.
+
+use super::site::fact_page;
+use crate::facts::{Snapshot, key, model};
+use crate::render::{facts::LIMIT_NAMES, words};
+use crate::store::History;
+use askama::Template;
+use serde_json::Value;
+
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = r#"
+{%- for group in groups %}<section class="chart" aria-label="{{ group.name }} over all releases"><h3>{{ group.name }}</h3>
+<div class="axis" aria-hidden="true">{% for (label, width) in ticks %}<span style="flex:{{ width }}">{{ label }}</span>{% endfor %}</div>
+{% for bar in group.bars %}<div class="row"><a class="name" href="{{ bar.page }}">{{ bar.name }}</a><div class="bar" role="img" aria-label="{{ bar.spoken() }}">
+{%- for segment in bar.segments %}<span class="{{ segment.class }}" style="flex:{{ segment.releases }}" title="{{ segment.title }}"><b>{{ segment.label }}</b></span>{% endfor -%}
+</div><span class="now">{{ bar.now }}</span></div>
+{% endfor %}</section>{% endfor %}"#
+)]
+pub struct Timeline {
+    groups: Vec<Group>,
+    /// Where each quarter of a year begins, and how many releases it has.
+    ticks: Vec<(String, usize)>,
+}
+
+struct Group {
+    name: &'static str,
+    bars: Vec<Bar>,
+}
+
+struct Bar {
+    name: String,
+    page: String,
+    now: String,
+    segments: Vec<Segment>,
+}
+
+impl Bar {
+    fn spoken(&self) -> String {
+        self.segments.iter().map(|segment| segment.title.as_str()).collect::<Vec<_>>().join("; ")
+    }
+}
+
+struct Segment {
+    class: String,
+    label: String,
+    title: String,
+    releases: usize,
+}
+
+/// `claude-opus-4-8` as `opus 4.8`.
+fn short(value: &Value) -> String {
+    let text = words::value(value);
+    let Some(family) = model::family_rank(&text) else { return text };
+    let numbers: Vec<_> = model::canonical(&text).split('-').filter(|part| part.parse::<u8>().is_ok()).collect();
+    format!("{} {}", model::FAMILIES[family], numbers.join("."))
+}
+
+fn class(value: Option<&Value>) -> String {
+    match value {
+        None => "unknown".into(),
+        Some(Value::Null) => "none".into(),
+        Some(Value::String(text)) if let Some(family) = model::family_rank(text) => model::FAMILIES[family].into(),
+        Some(Value::String(text)) if let Some(level) = model::effort_rank(text) => format!("level{level}"),
+        Some(Value::Number(limit)) => {
+            format!("level{}", [1, 4, 24].iter().filter(|step| limit.as_i64() > Some(**step)).count())
+        }
+        Some(_) => "level4".into(),
+    }
+}
+
+fn bar(history: &History, name: &str, key: &str) -> Bar {
+    let stretches = history.stretches(key, ..);
+    let segment = |run: &[crate::store::Stretch]| {
+        let (value, releases) =
+            (run[0].evidence.reading.known(), run[0].releases.start..run[run.len() - 1].releases.end);
+        let title =
+            format!("{} from {}", value.map_or("unknown".into(), words::value), history.version_at(releases.start));
+        let label = value.map_or("unknown".into(), short);
+        // A label this short fits the narrowest segment that is still visible.
+        let class = class(value) + if label.len() <= 3 && releases.len() >= 6 { " brief" } else { "" };
+        Segment { class, label, title, releases: releases.len() }
+    };
+    let segments: Vec<_> =
+        stretches.chunk_by(|a, b| a.evidence.reading.known() == b.evidence.reading.known()).map(segment).collect();
+    Bar {
+        name: name.into(),
+        page: fact_page(key),
+        now: segments.last().map(|last| last.label.clone()).unwrap_or_default(),
+        segments,
+    }
+}
+
+impl Timeline {
+    pub fn new(history: &History, latest: &Snapshot) -> Self {
+        let running: Vec<_> = latest
+            .agents()
+            .into_iter()
+            .filter(|name| latest.get(&format!("agent.{name}.request.model")).text().is_some())
+            .collect();
+        let group = |name, field: &str| {
+            let agents = running
+                .iter()
+                .map(|agent| bar(history, &key::name_of(agent), &format!("agent.{agent}.request.{field}")));
+            Group {
+                name,
+                bars: std::iter::once(bar(history, "Main conversation", &format!("session.{field}")))
+                    .chain(agents)
+                    .collect(),
+            }
+        };
+        let limits = Group { name: "Limits", bars: LIMIT_NAMES.map(|(key, name)| bar(history, name, key)).into() };
+        let quarter = |version| {
+            let date = history.date(version)?;
+            Some(format!("{} Q{}", date.get(..4)?, date.get(5..7)?.parse::<u8>().ok()?.div_ceil(3)))
+        };
+        let quarters: Vec<_> = history.versions().map(quarter).collect();
+        let ticks =
+            quarters.chunk_by(|a, b| a == b).map(|run| (run[0].clone().unwrap_or_default(), run.len())).collect();
+        Self { groups: vec![group("Model", "model"), group("Effort", "effort"), limits], ticks }
+    }
+}
