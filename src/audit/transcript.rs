@@ -193,7 +193,7 @@ impl Reader {
         {
             if let (Some(call), Some("Task" | "Agent")) = (text(&block.id), text(&block.name)) {
                 let input: AboutAgent = part(block.input);
-                let agent = text(&input.subagent_type).unwrap_or(crate::observed::spawn::GENERAL).to_owned();
+                let agent = text(&input.subagent_type).unwrap_or(crate::facts::key::GENERAL_AGENT).to_owned();
                 self.transcript.spawns.push(Spawn {
                     call: digest(call),
                     prompt: input.prompt.map(|prompt| digest(prompt.get())),

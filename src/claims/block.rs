@@ -8,7 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 const MAX_BLOCK_BYTES: usize = 1 << 20;
-pub const OPERATORS: [&str; 6] = ["equals", "one_of", "at_most", "at_least", "unchanged", "absent"];
+const OPERATORS: [&str; 6] = ["equals", "one_of", "at_most", "at_least", "unchanged", "absent"];
 
 #[derive(Debug)]
 pub struct Malformed {

@@ -98,6 +98,7 @@ impl View<'_> {
         match effort.as_str() {
             _ if model == effort => model,
             "the model takes none" => model,
+            "default" if model == "built-in definition" => model,
             _ => format!("model: {model}; effort: {effort}"),
         }
     }
@@ -118,7 +119,7 @@ impl View<'_> {
         let family = || {
             format!("{} (id unknown)", model::family_rank(assumed).map_or("a model", |family| model::FAMILIES[family]))
         };
-        self.own_model(assumed).unwrap_or_else(family)
+        self.own_model(assumed).map_or_else(family, |id| model::canonical(&id).to_owned())
     }
 
     fn json(&self) -> Value {
@@ -186,11 +187,11 @@ impl View<'_> {
                 .value
                 .as_ref()
                 .map_or(Reading::Unknown(fact.unknown.as_deref().unwrap_or_default()), Reading::Known);
-            let cause =
-                if fact.value.is_some() { format!(": {}", self.cause(key, Field::Limit)) } else { String::new() };
+            let cause = self.explanation.causes.get(&(key.to_owned(), Field::Limit));
+            let cause = cause.map(|causes| format!(", set by {}", words::list(causes))).unwrap_or_default();
             vec![name.into(), facts::described(Some(fact), reading).plain(cause)]
         };
-        document.table(&["Limit", "Value, and what decided it"], facts::LIMIT_NAMES.map(limit).into());
+        document.table(&["Limit", "Value"], facts::LIMIT_NAMES.map(limit).into());
         if !ineffective.is_empty() {
             document.heading("Without effect");
         }
@@ -214,8 +215,10 @@ pub fn write_remedy(mut line: Line, remedy: Option<&Remedy>, document: &mut Docu
     if let Some(Remedy { action, also_moves, text }) = remedy {
         let besides =
             if also_moves.is_empty() { String::new() } else { format!("; it also moves {}", words::list(also_moves)) };
-        line =
-            line.plain(format!(" {action} (confirmed by a run{besides}){}", if text.is_empty() { "." } else { ":" }));
+        line = line.plain(format!(
+            " Remedy: {action} (confirmed by a run{besides}){}",
+            if text.is_empty() { "." } else { ":" }
+        ));
     }
     document.bullets(vec![line]);
     remedy.iter().filter(|remedy| !remedy.text.is_empty()).for_each(|remedy| document.verbatim(&remedy.text));

@@ -22,11 +22,17 @@ pub fn compare(session: &Session, arguments: &diff::Arguments) -> Result<Status>
     let ((old_defaults, old), (defaults, new)) =
         (on(session, &releases.resolve(&arguments.old)?, &config)?, on(session, &newer, &config)?);
     let diff = crate::diff::diff(&old.snapshot(&old_defaults), &new.snapshot(&defaults), &[]);
-    let entries = story::tell(&diff.changes, &|_, _| None);
+    // An effort has a way back of its own, unless it came or went with the model.
+    let is_own_effort =
+        |change: &Change| change.key.ends_with(".effort") && !change.from.is_null() && !change.to.is_null();
+    let (efforts, others): (Vec<_>, Vec<_>) = diff.changes.iter().cloned().partition(is_own_effort);
+    let entries: Vec<_> =
+        [&others, &efforts].into_iter().flat_map(|changes| story::tell(changes, &|_, _| None)).collect();
     let (remedies, dead) = releases.with_oracle(&newer, &defaults, |oracle| {
         let remedy = |entry: &story::Entry| {
             let is_part = |cell: &mine::Cell| {
-                entry.changes.iter().any(|change| change.key == Outcome::key(cell)) && old.get(cell).is_some()
+                entry.changes.iter().any(|change| change.key == Outcome::key(cell))
+                    && old.get(cell).as_ref() == Some(&entry.changes[0].from)
             };
             let wish =
                 Wish { cells: new.cells().into_iter().filter(is_part).collect(), value: entry.changes[0].from.clone() };
@@ -62,14 +68,8 @@ pub fn compare(session: &Session, arguments: &diff::Arguments) -> Result<Status>
             document.paragraph("No agent's model or effort changes, and no limit that could be compared.");
         }
         for (entry, remedy) in entries.iter().zip(&remedies) {
-            let ending = if matches!(remedy, Some(None)) {
-                ". No setting was found that restores it."
-            } else if remedy.is_some() {
-                ". To keep it:"
-            } else {
-                "."
-            };
-            write_remedy(entry.sentence.clone().plain(ending), remedy.as_ref().and_then(Option::as_ref), &mut document);
+            let ending = if matches!(remedy, Some(None)) { ". No setting was found that restores it." } else { "." };
+            write_remedy(entry.line(false).plain(ending), remedy.as_ref().and_then(Option::as_ref), &mut document);
         }
         let line = |dead: &mine::Ineffective| {
             format!(

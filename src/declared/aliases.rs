@@ -13,11 +13,9 @@ pub const MARKERS: [Marker; 1] = [Marker {
 
 pub fn testify(source: &Source, out: &mut Testimony) -> Result<(), &'static str> {
     let pieces = source.program.pieces_with(&MARKERS, &[])?;
-    let providers = ["bedrock", "vertex", "foundry", "mantle", "anthropic_aws"].into_iter().filter_map(|provider| {
-        Some((
-            format!(".{provider}"),
-            Some(source.reads.name(&format!("CLAUDE_CODE_USE_{}", provider.to_uppercase()))?),
-        ))
+    // A gateway is chosen by signing in to it, which no variable stands for.
+    let providers = model::PROVIDERS.into_iter().filter(|provider| *provider != "gateway").filter_map(|provider| {
+        Some((format!(".{provider}"), Some(source.variable(&format!("CLAUDE_CODE_USE_{}", provider.to_uppercase()))?)))
     });
     let providers: Vec<_> = std::iter::once((String::new(), None)).chain(providers).collect();
     for alias in model::FAMILIES {

@@ -69,6 +69,12 @@ fn testify_model(catalog: &Json, entry: &Json, fallback_effort: Option<&str>, ou
 fn testify_aliases(aliases: &Json, models: &[Json], out: &mut Testimony) {
     let ids_of =
         |id: &Json| models.iter().find(|entry| entry["id"] == *id).map_or(&Json::Null, |entry| &entry["provider_ids"]);
+    // A catalog that makes no exception for any provider leaves that choice to code elsewhere.
+    let knows_providers =
+        aliases.as_object().into_iter().flatten().any(|(_, targets)| targets["per_provider"].is_object());
+    if !knows_providers {
+        out.gap("alias.*.*", "it is chosen at run time");
+    }
     for (alias, targets) in aliases.as_object().into_iter().flatten() {
         let (alias, default) = (key::part(alias), &targets["default"]);
         out.state(format!("alias.{alias}"), ids_of(default).get("first_party").unwrap_or(default).clone());
@@ -76,7 +82,7 @@ fn testify_aliases(aliases: &Json, models: &[Json], out: &mut Testimony) {
             .into_iter()
             .filter_map(Json::as_object)
             .flat_map(|ids| ids.keys());
-        for provider in providers.filter(|provider| *provider != "first_party") {
+        for provider in providers.filter(|provider| knows_providers && *provider != "first_party") {
             let id = targets["per_provider"].get(provider).unwrap_or(default);
             let known_as = ids_of(id).get(provider).filter(|id| id.is_string()).unwrap_or(id);
             out.state(format!("alias.{alias}.{}", key::part(provider)), known_as.clone());

@@ -3,6 +3,7 @@
 mod agents;
 mod aliases;
 mod catalog;
+mod fallbacks;
 mod limits;
 mod resolvers;
 mod variables;
@@ -12,9 +13,12 @@ use crate::facts::{Fact, Testimony};
 use crate::js::{self, Assumptions, Calls, Corpus, Evaluator, Marker, Program, Value};
 use anyhow::{Context, Result, anyhow};
 use oxc_ast::ast::Expression;
+use std::collections::BTreeSet;
+use std::sync::mpsc;
+use variables::Names;
 
 /// Raise this when a reader gives other facts for the same release, so that snapshots are redone.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 pub const COMPILED: &str = "the release is compiled and holds no JavaScript source";
 
 const NOTES: [Marker; 1] = [Marker {
@@ -60,35 +64,72 @@ pub fn read_modules(
     ];
     let corpus =
         Corpus::scan(names, read, &topics.into_iter().flatten().collect::<Vec<_>>()).map_err(|why| anyhow!(why))?;
-    std::thread::scope(|scope| {
-        let reader =
-            std::thread::Builder::new().stack_size(js::STACK_BYTES).spawn_scoped(scope, || testify(&corpus))?;
-        reader.join().map_err(|_| anyhow!("the reader failed; please report this release"))
-    })
+    let ((to_first, for_first), (to_second, for_second)) = (mpsc::channel(), mpsc::channel());
+    let parts = std::thread::scope(|scope| {
+        let start = |half, to_other, from_other| {
+            let (corpus, thread) = (&corpus, std::thread::Builder::new().stack_size(js::STACK_BYTES));
+            thread.spawn_scoped(scope, move || read_half(corpus, half, to_other, from_other))
+        };
+        [start(0, to_second, for_first)?, start(1, to_first, for_second)?]
+            .map(|reader| reader.join().ok().flatten())
+            .into_iter()
+            .collect::<Option<Vec<_>>>()
+            .context("the reader failed; please report this release")
+    })?;
+    let (mut testimony, mut notes, mut fallbacks) = (Testimony::new(REVISION), None, Vec::new());
+    let variables = parts[0].variables.clone();
+    for part in parts {
+        testimony.absorb(part.testimony);
+        fallbacks.extend(part.fallbacks);
+        notes = notes.or(part.notes);
+    }
+    variables::testify(&variables, fallbacks, &mut testimony);
+    Ok(Declared { testimony, notes })
 }
 
-fn testify(corpus: &Corpus) -> Declared {
+#[derive(Default)]
+struct Part {
+    testimony: Testimony,
+    variables: BTreeSet<String>,
+    fallbacks: Vec<(String, Fact)>,
+    notes: Option<String>,
+}
+
+/// Syntax trees cannot cross threads, so each of two readers parses its own half. Every topic needs
+/// the names of all variables, so those are swapped on the way.
+fn read_half(
+    corpus: &Corpus,
+    half: usize,
+    to_other: mpsc::Sender<Names>,
+    from_other: mpsc::Receiver<Names>,
+) -> Option<Part> {
     let arena = oxc_allocator::Allocator::default();
-    let program = Program::new(corpus, &arena);
-    let mut testimony = Testimony::new(REVISION);
-    let note_failure = |topics: &[&str], result: Result<(), &str>, testimony: &mut Testimony| {
-        if let Err(why) = result {
-            topics.iter().for_each(|topic| testimony.gap(*topic, why));
-        }
-    };
-    let reads = variables::Reads::find(&program);
-    let no_reads = variables::Reads::default();
-    let found = reads.as_ref().unwrap_or(&no_reads);
-    let is_variable = |name: &str| found.has(name);
-    let source = Source { program: &program, reads: found, is_variable: &is_variable };
-    let out = &mut testimony;
-    note_failure(&["env.*"], reads.as_ref().map(|_| variables::testify(&source, out)).map_err(|why| *why), out);
-    note_failure(&["agent.*"], agents::testify(&source, out), out);
-    note_failure(&["limit.*"], limits::testify(&source, out), out);
-    let models =
-        catalog::testify(&source, out).and_then(|found| if found { Ok(()) } else { aliases::testify(&source, out) });
-    note_failure(&["model.*", "alias.*"], models, out);
-    Declared { notes: embedded_notes(&source), testimony }
+    let (program, mut part, mut names) = (Program::new(corpus, &arena), Part::default(), Names::default());
+    let reads = program.half_of_pieces_with(&variables::MARKERS, half).map(|pieces| names.find(&program, pieces));
+    to_other.send(names.clone()).ok()?;
+    names.merge(from_other.recv().ok()?);
+    let variables = names.variables();
+    let is_variable =
+        |name: &str| name.starts_with(|first: char| first.is_ascii_uppercase()) && variables.contains(name);
+    let source = Source { program: &program, variables: &variables, is_variable: &is_variable };
+    let out = &mut part.testimony;
+    let mut failures = vec![(&["env.*"][..], reads.as_ref().err().copied())];
+    if half == 0 {
+        failures.push((&["agent.*"], agents::testify(&source, out).err()));
+    } else {
+        failures.push((&["limit.*"], limits::testify(&source, out).err()));
+        let models = catalog::testify(&source, out)
+            .and_then(|found| if found { Ok(()) } else { aliases::testify(&source, out) });
+        failures.push((&["model.*", "alias.*"], models.err()));
+        part.notes = embedded_notes(&source);
+    }
+    for (topics, why) in failures {
+        topics.iter().zip(why.iter().cycle()).for_each(|(topic, why)| out.gap(*topic, *why));
+    }
+    let reads = reads.iter().flatten().filter(|(name, _)| variables.contains(*name));
+    part.fallbacks =
+        reads.filter_map(|(name, read)| Some((name.to_string(), fallbacks::at(&source, name, read)?))).collect();
+    Some(Part { variables: variables.clone(), ..part })
 }
 
 fn embedded_notes(source: &Source) -> Option<String> {
@@ -105,7 +146,7 @@ fn embedded_notes(source: &Source) -> Option<String> {
 /// A release's source, as every reader sees it.
 struct Source<'a> {
     program: &'a Program<'a>,
-    reads: &'a variables::Reads<'a>,
+    variables: &'a BTreeSet<String>,
     is_variable: &'a dyn Fn(&str) -> bool,
 }
 
@@ -121,6 +162,11 @@ impl<'a> Source<'a> {
             is_variable: self.is_variable,
             is_flag,
         }
+    }
+
+    /// A variable's name, if the source reads it.
+    fn variable(&self, name: &str) -> Option<&'a str> {
+        self.variables.get(name).map(String::as_str)
     }
 
     fn evaluator(&self) -> Evaluator<'a> {

@@ -7,6 +7,7 @@ use crate::js::{Assumptions, Calls, Marker, Piece, Site, Value, member_parts};
 use oxc_ast::AstKind;
 use oxc_ast::ast::{Expression, Function};
 
+const SUBAGENT_MODEL: &str = "CLAUDE_CODE_SUBAGENT_MODEL";
 pub const SPAWN_PARAMETER: Marker =
     Marker { text: "subagent_type", accept: |text, at| text.get(at + 13) == Some(&b':') };
 pub const MARKERS: [Marker; 3] = [
@@ -34,7 +35,11 @@ impl<'a> Resolvers<'a> {
                     .map(|function| (piece.module, function)),
             );
         }
-        Ok(Self { model: default_model(source, definitions), effort: default_effort(source)?, overrides })
+        Ok(Self {
+            model: default_model(source, definitions, &super::variables::reads_of(source, SUBAGENT_MODEL)?),
+            effort: default_effort(source)?,
+            overrides,
+        })
     }
 
     /// The family that a resolver can put in place of an inherited model, and the variable that lifts it.
@@ -63,7 +68,7 @@ impl<'a> Resolvers<'a> {
             };
             match resolve(Vec::new()) {
                 (Some(cap), _, evaluator) => {
-                    let read = evaluator.variables_read.iter().filter_map(|name| source.reads.name(name));
+                    let read = evaluator.variables_read.iter().filter_map(|name| source.variable(name));
                     let variable = read.into_iter().find(|name| resolve(vec![(name, Value::text("1"))]).0.is_none());
                     let flag = evaluator.flags_read.last().map(ToString::to_string);
                     return Fact { variable: variable.map(str::to_owned), flag, ..Fact::new(cap) };
@@ -96,8 +101,7 @@ fn returns_own_model<'a>(piece: Piece<'a>, function: &'a Function<'a>) -> bool {
 }
 
 /// The resolver is whatever reads the variable that overrides subagents' models.
-fn default_model<'a>(source: &Source<'a>, definitions: &[Definition<'a>]) -> Fact {
-    let reads = source.reads.sites("CLAUDE_CODE_SUBAGENT_MODEL");
+fn default_model<'a>(source: &Source<'a>, definitions: &[Definition<'a>], reads: &[Site<'a>]) -> Fact {
     let names_a_model = |definition: &Definition<'a>| {
         let mut evaluator = source.evaluator();
         let agent = definition.object(&mut evaluator);
@@ -160,7 +164,7 @@ fn default_effort(source: &Source) -> Result<Fact, &'static str> {
             }
         }
     }
-    Ok(if source.reads.names().any(|name| name.contains("EFFORT")) {
+    Ok(if source.variables.iter().any(|name| name.contains("EFFORT")) {
         Fact::unknown("it names no effort, and the resolver's default was not recognised")
     } else {
         Fact::new(serde_json::Value::Null)

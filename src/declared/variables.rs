@@ -1,20 +1,18 @@
-//! Environment variables that the source reads, and what it uses when they are unset.
+//! The environment variables that the source reads.
 
-use super::{Source, fact};
+use super::Source;
 use crate::facts::{Fact, Testimony};
-use crate::js::{Assumptions, Calls, Evaluator, Marker, Program, Site, Value, member_parts};
+use crate::js::{Assumptions, Calls, Evaluator, Marker, Piece, Program, Site, member_parts};
 use oxc_ast::AstKind;
-use oxc_ast::ast::{Argument, Expression, ObjectExpression};
-use rustc_hash::FxHashSet;
-use serde_json::Value as Json;
-use std::collections::BTreeMap;
+use oxc_ast::ast::{Argument, BindingPattern, Expression, ObjectExpression, PropertyKey, VariableDeclarator};
+use std::collections::{BTreeMap, BTreeSet};
 
-const NO_CONSTANT_FALLBACK: &str = "the source gives it no constant fallback";
 const PREFIXES: [&str; 2] = ["CLAUDE_", "ANTHROPIC_"];
 /// What the name of any other variable holds if it sets a model, an effort or a cap.
 const TOPICS: [&str; 4] = ["MAX_", "_MODEL", "EFFORT", "THINKING"];
 
-pub const MARKERS: [Marker; 6] = [
+pub const MARKERS: [Marker; 7] = [
+    Marker { text: ".env[", accept: |text, at| text.get(at + 5) != Some(&b'"') },
     Marker { text: PREFIXES[0], accept: may_be_read },
     Marker { text: PREFIXES[1], accept: may_be_read },
     Marker { text: TOPICS[0], accept: may_be_read },
@@ -34,7 +32,10 @@ fn may_be_read(text: &[u8], at: usize) -> bool {
     match (before.last(), after.first()) {
         (Some(b'.'), _) => !before.ends_with(b"Number."),
         (Some(b'"'), Some(b'"')) => before.ends_with(b"(\"") || before.ends_with(b"env[\""),
-        (_, next) => next == Some(&b':') && before.trim_ascii_end().last().is_some_and(|byte| b"{,".contains(byte)),
+        (_, next) => {
+            next.is_some_and(|next| b":,}".contains(next))
+                && before.trim_ascii_end().last().is_some_and(|byte| b"{,".contains(byte))
+        }
     }
 }
 
@@ -48,61 +49,93 @@ fn is_of_interest(name: &str) -> bool {
         && (has_prefix(name) || TOPICS.iter().any(|topic| name.contains(topic)))
 }
 
-/// Each variable, with the places that read it.
-#[derive(Default)]
-pub struct Reads<'a>(BTreeMap<&'a str, Vec<Site<'a>>>);
+/// What the source shows about names that look like variables.
+#[derive(Clone, Default)]
+pub struct Names {
+    /// Read from `process.env`, directly or by a helper.
+    read: BTreeSet<String>,
+    /// Read as a property of some object, and whether that was ever a plain variable.
+    properties: BTreeMap<String, bool>,
+    in_accessor: BTreeSet<String>,
+    constants: BTreeSet<String>,
+}
 
-impl<'a> Reads<'a> {
-    pub fn find(program: &'a Program<'a>) -> Result<Self, &'static str> {
-        let (mut accessor, mut constants) = (FxHashSet::default(), FxHashSet::default());
+impl Names {
+    pub fn merge(&mut self, other: Self) {
+        self.read.extend(other.read);
+        other.properties.into_iter().for_each(|(name, is_plain)| *self.properties.entry(name).or_default() |= is_plain);
+        self.in_accessor.extend(other.in_accessor);
+        self.constants.extend(other.constants);
+    }
+
+    pub fn variables(self) -> BTreeSet<String> {
+        let is_variable = |(name, is_plain): &(String, bool)| {
+            self.in_accessor.contains(name) || *is_plain && has_prefix(name) && !self.constants.contains(name)
+        };
+        self.properties.clone().into_iter().filter(is_variable).map(|(name, _)| name).chain(self.read).collect()
+    }
+
+    /// The places in `pieces` that may read a variable.
+    pub fn find<'a>(&mut self, program: &'a Program<'a>, pieces: Vec<Piece<'a>>) -> Vec<(&'a str, Site<'a>)> {
         let mut wanted = |expression: &'a Expression<'a>| {
             if let Expression::ObjectExpression(object) = expression {
-                sort_keys(object, &mut accessor, &mut constants);
+                self.sort_keys(object);
             }
-            named(expression).is_some_and(is_of_interest)
+            named(expression).is_some_and(is_of_interest) || is_environment(expression)
         };
-        let sites: Vec<_> =
-            program.pieces_with(&MARKERS, &[])?.into_iter().flat_map(|piece| piece.sites(&mut wanted)).collect();
-        let mut reads = Self::default();
-        for site in sites {
-            let Some(name) = named(site.expression) else { continue };
-            let is_read = match member_parts(site.expression) {
-                _ if site.ancestors.last().is_some_and(
-                    |node| matches!(node, AstKind::UnaryExpression(unary) if unary.operator.is_delete()),
-                ) =>
-                {
-                    false
+        let sites: Vec<_> = pieces.into_iter().flat_map(|piece| piece.sites(&mut wanted)).collect();
+        let mut read = |site: Site<'a>| {
+            if is_environment(site.expression) {
+                self.read.extend(taken_from(program, &site).into_iter().filter(|name| is_of_interest(name)));
+                return None;
+            }
+            let name = named(site.expression)?;
+            let is_deleted =
+                matches!(site.ancestors.last(), Some(AstKind::UnaryExpression(unary)) if unary.operator.is_delete());
+            match member_parts(site.expression) {
+                _ if is_deleted => return None,
+                None if !reads_its_argument(program, &site, name) => return None,
+                Some((object, _)) if !is_environment(object) => {
+                    *self.properties.entry(name.into()).or_default() |= object.is_identifier_reference();
                 }
-                Some((object, _)) if member_parts(object).is_some_and(|(_, name)| name == "env") => true,
-                Some((object, _)) => {
-                    accessor.contains(name)
-                        || has_prefix(name) && object.is_identifier_reference() && !constants.contains(name)
+                _ => drop(self.read.insert(name.into())),
+            }
+            Some((name, site))
+        };
+        sites.into_iter().filter_map(&mut read).collect()
+    }
+
+    /// The accessor's table maps each name to a function. A name that maps to text is a plain constant.
+    fn sort_keys(&mut self, object: &ObjectExpression) {
+        let properties = || object.properties.iter().filter_map(|entry| entry.as_property());
+        let entries = || {
+            properties().filter_map(|entry| match &entry.key {
+                PropertyKey::StaticIdentifier(key) => Some((key.name.as_str(), &entry.value)),
+                _ => None,
+            })
+        };
+        if entries().any(|(name, _)| has_prefix(name)) {
+            // Proxy variables are the only ones that are also written in lower case.
+            let is_table = entries().all(|(name, value)| {
+                value.is_function() && !name.starts_with(char::is_lowercase) || name.ends_with("proxy")
+            });
+            for (name, value) in entries() {
+                if is_table {
+                    self.in_accessor.insert(name.into());
+                } else if value.is_string_literal() || matches!(value, Expression::TemplateLiteral(_)) {
+                    self.constants.insert(name.into());
                 }
-                None => reads_its_argument(program, &site, name),
-            };
-            if is_read {
-                reads.0.entry(name).or_default().push(site);
             }
         }
-        Ok(reads)
     }
+}
 
-    pub fn has(&self, name: &str) -> bool {
-        name.starts_with(|first: char| first.is_ascii_uppercase()) && self.0.contains_key(name)
-    }
-
-    /// The same name, with the lifetime of the source.
-    pub fn name(&self, name: &str) -> Option<&'a str> {
-        self.0.get_key_value(name).map(|(name, _)| *name)
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &'a str> {
-        self.0.keys().copied()
-    }
-
-    pub fn sites(&self, name: &str) -> &[Site<'a>] {
-        self.0.get(name).map_or(&[], Vec::as_slice)
-    }
+/// The places that read one variable.
+pub fn reads_of<'a>(source: &Source<'a>, name: &str) -> Result<Vec<Site<'a>>, &'static str> {
+    let pieces =
+        if source.variables.contains(name) { source.program.pieces_with(&MARKERS, &[name])? } else { Vec::new() };
+    let reads = Names::default().find(source.program, pieces).into_iter();
+    Ok(reads.filter(|(own, _)| *own == name).map(|(_, site)| site).collect())
 }
 
 /// The name in `x.NAME` or in `f("NAME")`.
@@ -116,142 +149,73 @@ fn named<'a>(expression: &'a Expression<'a>) -> Option<&'a str> {
     }
 }
 
-/// The accessor's table maps each name to a function. A name that maps to text is a plain constant.
-fn sort_keys<'a>(
-    object: &'a ObjectExpression<'a>,
-    accessor: &mut FxHashSet<&'a str>,
-    constants: &mut FxHashSet<&'a str>,
-) {
-    let entries = || {
-        object.properties.iter().filter_map(|entry| entry.as_property()).filter_map(|entry| match &entry.key {
-            oxc_ast::ast::PropertyKey::StaticIdentifier(key) => Some((key.name.as_str(), &entry.value)),
-            _ => None,
-        })
-    };
-    if entries().any(|(name, _)| has_prefix(name)) {
-        let is_table = entries().all(|(name, value)| {
-            value.is_function() && !name.starts_with(char::is_lowercase) || name.ends_with("proxy")
-        });
-        for (name, value) in entries() {
-            if is_table {
-                accessor.insert(name);
-            } else if value.is_string_literal() || matches!(value, Expression::TemplateLiteral(_)) {
-                constants.insert(name);
-            }
-        }
-    }
+fn is_environment<'a>(expression: &'a Expression<'a>) -> bool {
+    matches!(member_parts(expression), Some((_, "env")))
+}
+
+/// For a quick look, before it is known which names are variables.
+fn glance<'a>(program: &'a Program<'a>) -> Evaluator<'a> {
+    let calls = Calls::OutsideConditions;
+    Evaluator::new(
+        program,
+        Assumptions {
+            steps: 200,
+            calls,
+            unset: &[],
+            variables: Vec::new(),
+            is_variable: &|_| false,
+            is_flag: |_| false,
+        },
+    )
 }
 
 fn reads_its_argument<'a>(program: &'a Program<'a>, call: &Site<'a>, name: &str) -> bool {
-    let assumptions = Assumptions {
-        steps: 200,
-        calls: Calls::OutsideConditions,
-        unset: &[],
-        variables: Vec::new(),
-        is_variable: &|_| false,
-        is_flag: |_| false,
-    };
-    let mut evaluator = Evaluator::new(program, assumptions);
+    let mut evaluator = glance(program);
     evaluator.at(call);
     evaluator.variables_read.iter().any(|read| **read == *name)
 }
 
-pub fn testify(source: &Source, out: &mut Testimony) {
-    out.gap("env.*.default", NO_CONSTANT_FALLBACK);
-    for name in source.reads.names() {
-        out.state(format!("env.{name}.exists"), true);
-        // A fallback that is not found may still be there, so it is never stated to be absent.
-        if let Some(fallback) = fallback(source, name).filter(|fallback| fallback.value.is_some()) {
-            out.add(format!("env.{name}.default"), fallback);
+/// The names in `env[constant]` and in `{NAME: local} = env`.
+fn taken_from<'a>(program: &'a Program<'a>, environment: &Site<'a>) -> Vec<String> {
+    match environment.ancestors[..] {
+        [.., AstKind::UnaryExpression(unary), _] if unary.operator.is_delete() => Vec::new(),
+        [.., AstKind::AssignmentExpression(write), AstKind::ComputedMemberExpression(member)]
+            if write.span.start == member.span.start =>
+        {
+            Vec::new()
         }
+        [.., AstKind::ComputedMemberExpression(member)] if member.expression.is_identifier_reference() => {
+            glance(program)
+                .at(&environment.beside(&member.expression))
+                .as_text()
+                .map(str::to_owned)
+                .into_iter()
+                .collect()
+        }
+        [.., AstKind::VariableDeclarator(VariableDeclarator { id: BindingPattern::ObjectPattern(pattern), .. })] => {
+            pattern.properties.iter().filter_map(|property| Some(property.key.static_name()?.into_owned())).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `fallbacks` has one entry for each place that gives a variable a fallback.
+pub fn testify(variables: &BTreeSet<String>, mut fallbacks: Vec<(String, Fact)>, out: &mut Testimony) {
+    for name in variables {
+        out.state(format!("env.{name}.exists"), true);
     }
     let others = TOPICS.iter().map(|topic| format!("*{topic}*"));
     for name in PREFIXES.iter().map(|prefix| format!("{prefix}*")).chain(others) {
         out.complete(format!("env.{name}.exists"));
     }
-}
-
-/// What takes the variable's place when it is unset; nothing if the source has no such value.
-///
-/// Code has a fallback for a variable if it gives back the variable's value when that is set.
-/// What it gives when it is unset is then the fallback.
-pub fn fallback<'a>(source: &Source<'a>, name: &'a str) -> Option<Fact> {
-    let mut found: Vec<Fact> = Vec::new();
-    for read in source.reads.sites(name) {
-        let own_function =
-            read.function().filter(|function| function.params.is_empty() && function.span.size() < 1_000);
-        let around = expression_around(read);
-        let candidates = [own_function.map(Ok), around.as_ref().map(Err)];
-        let run = |candidate: Result<_, &Site<'a>>, assumptions| {
-            let mut evaluator = source.assuming(assumptions);
-            let value = match candidate {
-                Ok(function) => evaluator.call_function(read.module, function, &[]),
-                Err(site) => evaluator.at(site),
-            };
-            (evaluator, value)
-        };
-        let gives_back = |candidate, probe: Value<'a>| {
-            let variables = vec![(name, probe.clone())];
-            let (_, value) = run(candidate, Assumptions { steps: 120, variables, ..source.defaults() });
-            value.options().len() == 1 && value.sketched() == probe.sketched()
-        };
-        let Some(candidate) =
-            candidates.into_iter().flatten().find(|candidate| gives_back(*candidate, Value::text("7")))
-        else {
-            continue;
-        };
-        let (mut evaluator, value) = run(candidate, Assumptions { steps: 600, ..source.defaults() });
-        match value {
-            Value::Undefined | Value::Null | Value::Bool(false) => {}
-            Value::Number(number) if number.is_nan() => {}
-            // Stand-ins for logs.
-            Value::Text(text) if ["", "unknown", "unset"].contains(&&*text) => {}
-            // `variable || other` is logic, not a default, unless the variable can also say no.
-            Value::Bool(true) if !gives_back(candidate, Value::Bool(false)) => {}
-            Value::Choice(_) => found.push(Fact::unknown("it depends on a condition at run time")),
-            _ => found.push(fact(&mut evaluator, &value)),
+    // A fallback that is not found may still be there, so it is never stated to be absent.
+    out.gap("env.*.default", "the source gives it no constant fallback");
+    fallbacks.sort_by(|a, b| a.0.cmp(&b.0));
+    for places in fallbacks.chunk_by(|a, b| a.0 == b.0) {
+        if let Some(fact) =
+            super::fallbacks::combined(places.iter().map(|(_, fact)| fact)).filter(|fact| fact.value.is_some())
+        {
+            out.add(format!("env.{}.default", places[0].0), fact);
         }
     }
-    let flag = found.iter().find_map(|fact| fact.flag.clone());
-    let mut values: Vec<Json> = found.iter().filter_map(|fact| fact.value.clone()).map(as_number).collect();
-    values.sort_by_key(ToString::to_string);
-    values.dedup();
-    Some(match values.len() {
-        0 => found.pop()?,
-        1 => Fact { flag, ..Fact::new(values.remove(0)) },
-        _ => Fact { flag, ..Fact::new(serde_json::json!({"one_of": values})) },
-    })
-}
-
-/// `"10"` and `10` are the same default, before and after parsing.
-fn as_number(value: Json) -> Json {
-    value.as_str().and_then(|text| text.parse::<i64>().ok()).map_or(value, Json::from)
-}
-
-/// The widest `??`, `||` or `?:` that begins with the read, through any calls that wrap it.
-fn expression_around<'a>(read: &Site<'a>) -> Option<Site<'a>> {
-    use oxc_span::GetSpan;
-    let (mut inner, mut widest) = (read.expression.span(), None);
-    for (depth, node) in read.ancestors.iter().enumerate().rev() {
-        match node {
-            AstKind::LogicalExpression(logic)
-                if !logic.operator.is_and()
-                    && (logic.left.span() == inner
-                        || widest.is_none()
-                            && logic.right.span() == inner
-                            && depth > 0
-                            && matches!(read.ancestors[depth - 1], AstKind::LogicalExpression(_))) =>
-            {
-                widest = Some(depth)
-            }
-            AstKind::ConditionalExpression(choice) if choice.test.span() == inner => widest = Some(depth),
-            AstKind::CallExpression(_)
-            | AstKind::BinaryExpression(_)
-            | AstKind::StaticMemberExpression(_)
-            | AstKind::ChainExpression(_) => {}
-            _ => break,
-        }
-        inner = node.span();
-    }
-    read.enclosing(widest?)
 }

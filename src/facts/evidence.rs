@@ -39,7 +39,8 @@ impl<'s> Evidence<'s> {
                 // What does not exist has no other facts either.
                 let subject_is_absent = || {
                     let exists = key::existence(key);
-                    record.rules_out(&exists) && fact_for(&exists).is_none()
+                    fact_for(&exists)
+                        .map_or_else(|| record.rules_out(&exists), |fact| fact.said_by(witness) == Some(&Value::Null))
                 };
                 (record.rules_out(key) || subject_is_absent()).then_some(&Value::Null)
             }

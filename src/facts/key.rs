@@ -86,10 +86,19 @@ pub fn existence(key: &str) -> String {
     [topic, ".", name, ".exists"].concat()
 }
 
+/// The agent that a call gets when it names none.
+pub const GENERAL_AGENT: &str = "general-purpose";
 pub const SPAWN_DEPTH: &str = "limit.spawn_depth";
 pub const CONCURRENT: &str = "limit.concurrent_subagents";
 pub const PER_SESSION: &str = "limit.subagents_per_session";
 pub const LIMITS: [&str; 3] = [SPAWN_DEPTH, CONCURRENT, PER_SESSION];
+
+/// The variable that overrides each limit.
+pub const LIMIT_VARIABLES: [(&str, &str); 3] = [
+    (SPAWN_DEPTH, "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"),
+    (CONCURRENT, "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"),
+    (PER_SESSION, "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"),
+];
 
 /// The source holds a prompt's template and a run shows it filled in, so the two never agree.
 pub fn differs_by_witness(key: &str) -> bool {

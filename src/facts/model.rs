@@ -5,6 +5,9 @@ pub const FAMILIES: [&str; 4] = ["haiku", "sonnet", "opus", "fable"];
 /// Effort levels, lowest first.
 pub const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 
+/// Providers other than Anthropic's API, each chosen by `CLAUDE_CODE_USE_` and its name in capitals.
+pub const PROVIDERS: [&str; 6] = ["bedrock", "vertex", "foundry", "mantle", "anthropic_aws", "gateway"];
+
 /// The position in [`FAMILIES`] of an alias or a model id.
 pub fn family_rank(model: &str) -> Option<usize> {
     let mut words = model.split(|c: char| !c.is_ascii_alphabetic());

@@ -127,7 +127,9 @@ impl Snapshot {
             .facts
             .iter()
             .filter(|(key, fact)| key::matches("agent.*.exists", key) && fact.value == Some(Value::Bool(true)));
-        exists.map(|(key, _)| key::parts(key).name).collect()
+        let mut names: Vec<_> = exists.map(|(key, _)| key::parts(key).name).collect();
+        names.sort_unstable();
+        names
     }
 
     /// The day of publication.

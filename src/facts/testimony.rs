@@ -7,7 +7,7 @@ use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What an observation holds under.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Conditions {
     pub platform: String,
     /// Whether the host has over 4 GB, on which some limits depend.
@@ -105,6 +105,14 @@ impl Testimony {
 
     pub fn complete(&mut self, pattern: impl Into<String>) {
         self.record.complete.insert(pattern.into());
+    }
+
+    /// Takes in another part of the same witness's work.
+    pub fn absorb(&mut self, part: Self) {
+        self.facts.extend(part.facts);
+        self.record.gaps.extend(part.record.gaps);
+        self.record.complete.extend(part.record.complete);
+        self.record.failed |= part.record.failed;
     }
 
     /// The value for `key`, null if it is absent, or nothing if this witness cannot say.

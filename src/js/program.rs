@@ -62,17 +62,32 @@ impl<'a> Program<'a> {
 
     /// The pieces that hold one of `markers` and all of `also`. Fails if one of them does not parse.
     pub fn pieces_with(&self, markers: &[Marker], also: &[&str]) -> Result<Vec<Piece<'a>>, &'static str> {
+        let needles: Vec<_> = also.iter().map(memchr::memmem::Finder::new).collect();
+        self.pieces_where(markers, |_, text| needles.iter().all(|needle| needle.find(text).is_some()))
+    }
+
+    /// Every second piece that holds one of `markers`; `half` is 0 or 1.
+    pub fn half_of_pieces_with(&self, markers: &[Marker], half: usize) -> Result<Vec<Piece<'a>>, &'static str> {
+        self.pieces_where(markers, |number, _| number % 2 == half)
+    }
+
+    fn pieces_where(
+        &self,
+        markers: &[Marker],
+        wanted: impl Fn(usize, &[u8]) -> bool,
+    ) -> Result<Vec<Piece<'a>>, &'static str> {
         let hits = self.corpus.hits.iter().filter(|hit| markers.iter().any(|marker| marker.text == hit.0));
         let place =
             |&(_, module, at): &(_, usize, usize)| Some((module, self.corpus.source(module)?.outline.piece_at(at)?));
         let mut places: Vec<_> = hits.filter_map(place).collect();
         places.dedup();
-        places.retain(|&(module, index)| {
-            let text = self.text(module, index).unwrap_or_default();
-            also.iter().all(|needle| memchr::memmem::find(text, needle.as_bytes()).is_some())
-        });
-        let pieces = places.into_iter().map(|(module, index)| self.piece(module, index));
-        pieces.collect::<Option<_>>().ok_or("part of the source does not parse")
+        let kept = places
+            .into_iter()
+            .enumerate()
+            .filter(|(number, (module, index))| wanted(*number, self.text(*module, *index).unwrap_or_default()));
+        kept.map(|(_, (module, index))| self.piece(module, index))
+            .collect::<Option<_>>()
+            .ok_or("part of the source does not parse")
     }
 
     fn text(&self, module: usize, index: usize) -> Option<&'a [u8]> {

@@ -31,11 +31,6 @@ const SETTINGS: [&str; 11] = [
     "enforceAvailableModels",
     "deniedModels",
 ];
-pub const LIMIT_VARIABLES: [(&str, &str); 3] = [
-    (key::SPAWN_DEPTH, "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"),
-    (key::CONCURRENT, "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"),
-    (key::PER_SESSION, "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"),
-];
 
 pub fn allows_variable(name: &str) -> bool {
     !name.contains('.')

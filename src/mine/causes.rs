@@ -236,17 +236,17 @@ impl Explanation {
             let winner = self.outcome.rows.get(&file.agent()).and_then(|row| config.agents.get(row.file?));
             let (why, fix) = match (file.fields.fault, winner) {
                 _ if self.outcome.refused.contains(&file.agent()) => continue,
-                (Some((line, fault)), _) => (format!("line {line}: {fault}"), format!("Mend line {line}")),
+                (Some((line, fault)), _) => (format!("line {line}: {fault}"), format!("mend line {line}")),
                 _ if file.fields.name.is_none() && file.plugin.is_none() => {
-                    ("it is skipped for lack of a `name`".into(), format!("Add `name: {}`", file.agent()))
+                    ("it is skipped for lack of a `name`".into(), format!("add `name: {}`", file.agent()))
                 }
                 _ if !file.fields.has_description && file.plugin.is_none() => {
-                    ("it is skipped for lack of a `description`".into(), "Add a `description:` line".into())
+                    ("it is skipped for lack of a `description`".into(), "add a `description:` line".into())
                 }
                 (_, Some(winner)) => (format!("{} has the same name and wins over it", winner.shown), String::new()),
                 _ if file.has_byte_order_mark => (
                     "this release skips a file that starts with a byte order mark".into(),
-                    "Save it as UTF-8 without one".into(),
+                    "save it as UTF-8 without one".into(),
                 ),
                 _ => ("this release does not offer it; check its name and any deny rule".to_owned(), String::new()),
             };

@@ -1,6 +1,7 @@
 //! Gathers the user's configuration. Files are only read.
 
 use super::{AgentFile, Config, Frontmatter, Item, Scope, allowlist};
+use crate::facts::model::PROVIDERS;
 use crate::files;
 use crate::host::Host;
 use anyhow::{Result, ensure};
@@ -10,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 const MAX_AGENT_FILES: usize = 5_000;
 const MAX_SETTINGS: usize = 200;
-const PROVIDERS: [&str; 6] = ["bedrock", "vertex", "foundry", "mantle", "anthropic_aws", "gateway"];
 /// The provider's name when only `ANTHROPIC_BASE_URL` is set.
 pub const CUSTOM_ADDRESS: &str = "a custom address";
 

@@ -1,7 +1,8 @@
 //! The part of a user's configuration that bears on agents, and its copy for a run.
 
 use super::AgentFile;
-use super::allowlist::{LIMIT_VARIABLES, allows_variable};
+use super::allowlist::allows_variable;
+use crate::facts::key::LIMIT_VARIABLES;
 use crate::observed::Setup;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};

@@ -7,7 +7,6 @@ use crate::observed::spawn::{Call, Plan, converse};
 use crate::observed::{self, Lab, Setup};
 use crate::store::Cache;
 use anyhow::{Result, anyhow};
-use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -103,7 +102,6 @@ impl Outcome {
 }
 
 pub struct Oracle<'o> {
-    pub version: Version,
     /// What answers are cached under: the release and this host.
     pub identity: String,
     pub cache: &'o Cache,
@@ -215,7 +213,7 @@ impl Oracle<'_> {
     }
 
     fn limits(&self, lab: &Lab, setup: &Setup, question: &str) -> Result<BTreeMap<String, Fact>> {
-        let probe = |_: &[String]| vec![Call::to(observed::spawn::GENERAL)];
+        let probe = |_: &[String]| vec![Call::to(key::GENERAL_AGENT)];
         let (setup, seen) = self.converse(
             lab,
             setup,

@@ -1,8 +1,8 @@
 //! The smallest change of configuration that brings about a wish, confirmed by a run.
 
-use super::allowlist::LIMIT_VARIABLES;
 use super::causes::shows;
 use super::{AgentFile, Cell, Config, Field, Frontmatter, Item, MAIN, Oracle, Outcome, Scope};
+use crate::facts::key::LIMIT_VARIABLES;
 use crate::facts::model;
 use crate::render::words::list;
 use anyhow::Result;
@@ -135,7 +135,7 @@ fn with_settings(config: &Config, settings: Vec<(Vec<String>, String)>) -> (Conf
     (
         changed,
         Remedy {
-            action: format!("Add to {}", file.unwrap_or_default()),
+            action: format!("add to {}", file.unwrap_or_default()),
             text: text.to_string(),
             also_moves: Vec::new(),
         },
@@ -174,9 +174,9 @@ fn agent_files(config: &Config, present: &Outcome, wish: &Wish, asked: &str) -> 
         });
     }
     let action = match replaced.is_empty() {
-        true => "Edit these agent files".into(),
+        true => "edit these agent files".into(),
         false => {
-            format!("Write these agent files, which replace the prompt and tools of the built-in {}", list(replaced))
+            format!("write these agent files, which replace the prompt and tools of the built-in {}", list(replaced))
         }
     };
     Some((changed, Remedy { action, text: texts.join("\n\n"), also_moves: Vec::new() }))

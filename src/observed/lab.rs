@@ -49,8 +49,8 @@ pub struct Setup {
     pub variables: BTreeMap<String, String>,
     /// By path under the run's folder, which holds `home`, `project` and `managed`.
     pub files: BTreeMap<String, String>,
-    /// Further paths of the host that the release may read.
-    pub readable: Vec<PathBuf>,
+    /// Further folders of the host that the release may use, for keeping what it writes.
+    pub writable: Vec<PathBuf>,
 }
 
 impl Setup {
@@ -200,8 +200,8 @@ impl<'l> Lab<'l> {
             command: self.command.iter().cloned().chain(arguments).collect(),
             variables,
             folder: project,
-            readable: [&self.readable[..], &setup.readable].concat(),
-            writable: vec![root.to_owned(), shared],
+            readable: self.readable.clone(),
+            writable: [&[root.to_owned(), shared], &setup.writable[..]].concat(),
             managed: Some(root.join("managed")).filter(|managed| managed.exists()),
             terminal: setup.surface == Surface::Terminal,
         })

@@ -1,7 +1,7 @@
 //! Limits on fan-out, found by spawning until the release refuses.
 
 use super::run::{Event, Run};
-use super::spawn::{self, Call, GENERAL, call_id, calling, conversation, done, spawn_tool};
+use super::spawn::{self, Call, call_id, calling, conversation, done, spawn_tool};
 use super::{Failure, Lab, Setup};
 use crate::facts::{Fact, Testimony, key};
 use crate::stand_in::Request;
@@ -49,7 +49,7 @@ fn depth(lab: &Lab, setup: &Setup, first: Option<&Request>) -> Result<Fact, Fail
             Some(_) if level == MAX_DEPTH => return Ok(unlimited(level)),
             Some(tool) if level == next_level => {
                 next_level += 1;
-                let reply = calling(tool, std::iter::once((next_level, &Call::to(GENERAL))));
+                let reply = calling(tool, std::iter::once((next_level, &Call::to(key::GENERAL_AGENT))));
                 pending.answer(&reply);
             }
             // Its child runs in the background, and could be stopped if it finished.

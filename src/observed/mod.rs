@@ -12,7 +12,7 @@ pub mod spawn;
 
 pub use lab::{Bench, Failure, Lab, Setup, Surface};
 
-use crate::facts::Testimony;
+use crate::facts::{Testimony, key};
 use crate::progress::Total;
 
 /// Raise this when an experiment gives other facts for the same release, so that snapshots are redone.
@@ -34,7 +34,7 @@ pub fn observe(lab: &Lab) -> Testimony {
         &|out| limits::testify_breadth(lab, &defaults.base, defaults.has_background, out),
         &|out| models::testify(lab, &defaults, out),
         &|out| efforts::testify(lab, &defaults, out),
-        &|out| limits::testify_depth(lab, &defaults.base, defaults.agents.get(spawn::GENERAL), out),
+        &|out| limits::testify_depth(lab, &defaults.base, defaults.agents.get(key::GENERAL_AGENT), out),
     ];
     let parts = side_by_side(&experiments, |experiment| {
         let mut part = Testimony::default();
@@ -42,12 +42,7 @@ pub fn observe(lab: &Lab) -> Testimony {
         task.advance(1);
         part
     });
-    for part in parts {
-        out.facts.extend(part.facts);
-        out.record.gaps.extend(part.record.gaps);
-        out.record.complete.extend(part.record.complete);
-        out.record.failed |= part.record.failed;
-    }
+    parts.into_iter().for_each(|part| out.absorb(part));
     efforts::name_model_defaults(&mut out);
     out
 }

@@ -76,7 +76,7 @@ fn run(
         Variation::Parent(_) => {
             let next = families.iter().cycle().skip_while(|family| **family != parent).nth(1).unwrap_or(&parent);
             if super::spawn::takes(&defaults.main, "model") {
-                calls.push(Call { usage: prices::CACHE_USAGE, ..Call::to(super::spawn::GENERAL).with("model", *next) });
+                calls.push(Call { usage: prices::CACHE_USAGE, ..Call::to(key::GENERAL_AGENT).with("model", *next) });
             }
             (setup, if lab.prints_events() { Until::Cost(prices::USAGE) } else { Until::Requests })
         }

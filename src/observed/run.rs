@@ -134,7 +134,8 @@ fn forward_output(output: Box<dyn Read + Send>, surface: Surface, sender: &SyncS
     let mut output = BufReader::new(output.take(MAX_OUTPUT_BYTES));
     for line in (&mut output).split(b'\n').map_while(Result::ok) {
         if surface == Surface::Headless
-            && let Ok(event) = serde_json::from_slice(&line)
+            && let Ok(event) = serde_json::from_slice::<Value>(&line)
+            && event.get("type").or(event.get("role")).is_some()
         {
             let _ = sender.send(Message::Event(Event::Printed(event)));
         }

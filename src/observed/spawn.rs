@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 
 /// Set in every run, so that agentdiff's own hook never starts an observation from inside one.
 pub const OBSERVING: &str = "AGENTDIFF_OBSERVING";
-pub const GENERAL: &str = "general-purpose";
 /// Agents are spawned this many at a time, to stay below any limit on concurrency.
 const WAVE: usize = 10;
 const MARKER: &str = "agentdiff-probe-";
@@ -116,14 +115,18 @@ pub enum Until {
     Results,
     /// The session has reported its cost, after a last reply that claims this usage.
     Cost(Usage),
+    /// The release has ended, and so has written its transcripts.
+    Exit,
 }
+
+type Calls<'c> = &'c (dyn Fn(&[String]) -> Vec<Call> + Sync);
 
 #[derive(Default)]
 pub struct Plan<'p> {
     /// First ask for an agent that cannot exist: the refusal lists those that do.
     pub ask_roster: bool,
     /// The calls to make, given the roster. Without it there are none.
-    pub calls: Option<&'p (dyn Fn(&[String]) -> Vec<Call> + Sync)>,
+    pub calls: Option<Calls<'p>>,
     pub until: Until,
 }
 
@@ -135,6 +138,7 @@ pub struct Seen {
     pub spawned: Vec<Spawned>,
     /// The closing `result` event.
     pub cost: Value,
+    pub hook_events: Vec<Value>,
 }
 
 impl Seen {
@@ -215,6 +219,8 @@ impl Script<'_> {
             && ["total_cost_usd", "cost_usd"].iter().any(|name| event[name].is_number())
         {
             self.seen.cost = event;
+        } else if event["hook_event"].is_string() {
+            self.seen.hook_events.push(event);
         }
     }
 

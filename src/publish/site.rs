@@ -111,7 +111,7 @@ fn front(history: &History, latest: &Snapshot, shifts: &Changelog) -> Result<Str
         include_str!("assets/front.html"),
         releases = history.versions().len(),
         shifts = entries().count(),
-        unannounced = entries().filter(|entry| entry.changes[0].notes.is_unannounced()).count(),
+        unannounced = entries().filter(|entry| entry.is_unannounced()).count(),
         latest = Line::html_text(&facts::dated(latest)),
         today = today.to_html(),
         caveats = caveats.to_html(),

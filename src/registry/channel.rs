@@ -29,7 +29,7 @@ impl Channel {
     ) -> Result<Origin> {
         let manifest = http.text(&self.0.join(&format!("{version}/manifest.json"))?, None).map_err(|error| {
             match error.is::<NotFound>() {
-                true if known.contains(&version) => {
+                true if known.contains(version) => {
                     error.context(format!("{version} is only on npm; install npm, or give --registry"))
                 }
                 true => no_such_release(version, known),

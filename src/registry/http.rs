@@ -10,6 +10,7 @@ use std::io::{Read, Seek, Write};
 use std::time::Duration;
 
 const ATTEMPTS: u32 = 4;
+const QUICK: Duration = Duration::from_secs(3);
 const MAX_WAIT: Duration = Duration::from_secs(30);
 const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
 
@@ -129,6 +130,12 @@ impl Http {
             );
             Ok(String::from_utf8_lossy(&body).into_owned())
         })
+    }
+
+    /// One quick try, for something that an answer can do without.
+    pub fn text_if_quick(&self, url: &str) -> Result<String> {
+        let response = self.client.get(url).timeout(QUICK).send()?.error_for_status()?;
+        Ok(std::io::read_to_string(response.take(MAX_DOCUMENT_BYTES))?)
     }
 
     /// Streams into `file`, and fails unless the bytes have the hash in `integrity`.

@@ -83,6 +83,10 @@ impl Registry {
         }
     }
 
+    pub fn text_if_quick(&self, address: &str) -> Result<String> {
+        self.http.text_if_quick(address)
+    }
+
     pub fn text(&self, address: &str) -> Result<String> {
         self.http.text(&address.parse().context("not a valid address")?, None)
     }

@@ -37,7 +37,6 @@ impl Releases<'_> {
             shared(lab.get_or_init(|| self.lab(bundle)))
         };
         let oracle = Oracle {
-            version: defaults.version.clone(),
             identity: format!("{} {}", self.identity(release)?, crate::host::memory_class()),
             cache: &self.cache,
             fresh: self.options.fresh,

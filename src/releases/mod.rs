@@ -180,6 +180,8 @@ impl<'r> Releases<'r> {
             _ if self.options.fresh => return Ok(None),
             // A file is never answered from the history: it may have been patched.
             Resolved::File(_) => {}
+            // Asking for another platform's build is asking to read it.
+            Resolved::Published(_) if self.options.platform != crate::host::platform() => {}
             Resolved::Published(version) => {
                 let is_fetched = self.cache.release_entry(&self.options.platform, version).exists()
                     && !History::shipped().has(version);

@@ -112,7 +112,7 @@ impl Releases<'_> {
         let folder = self.cache.notes_folder();
         // An answer that is at hand never waits for the network; one that took a run can.
         if self.has_examined.swap(false, Relaxed) && self.official_address().starts_with("http") {
-            match self.registry().and_then(|registry| registry.text(self.official_address())) {
+            match self.registry().and_then(|registry| registry.text_if_quick(self.official_address())) {
                 Ok(text) => drop(files::write_atomically(&folder.join(OFFICIAL_COPY), text)),
                 Err(why) => self.progress.detail(&format!("no official release notes: {why:#}")),
             }

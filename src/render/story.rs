@@ -33,7 +33,30 @@ impl Entry<'_> {
             .sentence
             .clone()
             .plain(flag.map_or(String::new(), |flag| format!(", unless the remote flag {flag} overrides it")));
-        sentence.join(words::when(self.changes[0], with_release))
+        sentence.join(words::when(self.changes[0], with_release)).join(self.consequences())
+    }
+
+    /// What came with a new model. The notes often name the model and leave these out.
+    fn consequences(&self) -> Line {
+        let mut line = Line::default();
+        let is_about_model = matches!(measure(&self.changes[0].key).1, "model" | "request.model");
+        for (with, name) in WITH_MODEL.into_iter().filter(|_| is_about_model) {
+            let mut changes: Vec<_> = self.changes.iter().filter(|change| measure(&change.key).1 == with).collect();
+            changes.sort_by_key(|change| (words::step(change), change.notes.clone()));
+            changes.dedup_by_key(|change| words::step(change));
+            for change in changes {
+                let lead = if line.0.is_empty() { ". With it:" } else { "," };
+                line = line.plain(format!("{lead} {name} {} → ", value(&change.from))).strong(value(&change.to));
+                if change.notes != self.changes[0].notes {
+                    line = line.join(words::when(change, false));
+                }
+            }
+        }
+        line
+    }
+
+    pub fn is_unannounced(&self) -> bool {
+        self.changes[0].notes.is_unannounced()
     }
 }
 
@@ -54,13 +77,14 @@ fn measure(key: &str) -> (Weight, &str) {
             _,
             "exists"
             | "offered"
+            | "definition.model"
+            | "definition.effort"
             | "definition.maxTurns"
             | "definition.permissionMode"
             | "definition.isolation"
             | "definition.omitClaudeMd",
         ) => (Weight::Agents, field),
         ("model", _, "price") => (Weight::Cost, field),
-        ("model", _, "exists") => (Weight::Agents, "catalog"),
         ("limit" | "precedence", ..) | ("env", _, "reaches") => (Weight::Cost, key),
         ("tool", ..) => (Weight::Agents, key),
         _ => (Weight::Detail, key),
@@ -71,13 +95,31 @@ pub fn weight(key: &str) -> Weight {
     measure(key).0
 }
 
+/// A price that comes or goes with its model has not changed for anyone.
+fn weight_of(change: &Change) -> Weight {
+    let comes_or_goes = change.from.is_null() || change.to.is_null();
+    if change.key.starts_with("model.") && comes_or_goes { Weight::Detail } else { weight(&change.key) }
+}
+
+/// What a model brings with it, by measure and by name.
+const WITH_MODEL: [(&str, &str); 3] =
+    [("request.effort", "effort"), ("request.max_tokens", "output cap"), ("request.thinking", "thinking")];
+
 /// Whether `change` only follows from `cause`, and needs no sentence of its own.
 fn follows_from(change: &Change, cause: &Change) -> bool {
     let (own, other) = (key::parts(&change.key), key::parts(&cause.key));
     let comes_or_goes = |change: &Change| (change.from.is_null(), change.to.is_null());
-    if own.field == "reaches" && other.topic == "agent" && matches!(other.field, "exists" | "offered") {
+    let is_simultaneous = change.first_seen == cause.first_seen;
+    if own.field == "reaches" && other.topic == "agent" {
         let (gained, lost) = words::gained_and_lost(&change.from, &change.to).unwrap_or_default();
-        return comes_or_goes(cause) != (false, false) && [gained, lost].concat() == [key::name_of(other.name)];
+        let is_arrival = matches!(other.field, "exists" | "offered") && comes_or_goes(cause) != (false, false);
+        return (is_arrival || other.field == "request.model" && is_simultaneous)
+            && [gained, lost].concat() == [key::name_of(other.name)];
+    }
+    if measure(&cause.key).1 == "request.model" && is_simultaneous {
+        let subject = |key: &str| key.rsplit_once('.').map(|(subject, _)| subject.to_owned());
+        return subject(&change.key) == subject(&cause.key)
+            && WITH_MODEL.iter().any(|(with, _)| *with == measure(&change.key).1);
     }
     (own.topic, own.name) == (other.topic, other.name)
         && own.field != other.field
@@ -88,7 +130,9 @@ fn follows_from(change: &Change, cause: &Change) -> bool {
                     && comes_or_goes(change) == comes_or_goes(cause)
                     && own.field != "exists"
             }
-            "model" => own.topic == "agent" && matches!(own.field, "model_cap" | "definition.model"),
+            "model" => {
+                matches!(own.field, "model_cap" | "definition.model") || own.field == "request.model" && is_simultaneous
+            }
             "effort" => own.field == "definition.effort",
             "request.tools" => matches!(own.field, "definition.tools" | "definition.disallowedTools"),
             _ => false,
@@ -102,16 +146,17 @@ pub fn tell<'c>(changes: &'c [Change], price: &dyn Fn(&str, bool) -> Option<Valu
     let cause_of = |change: &Change| causes.iter().copied().find(|cause| follows_from(change, cause));
     let (mut leads, mut followers): (Vec<_>, Vec<_>) =
         changes.iter().map(|change| (change, cause_of(change))).partition(|(_, cause)| cause.is_none());
-    leads.sort_by_key(|(change, _)| (weight(&change.key), rank(&change.key)));
+    // A conditional rule belongs to an agent that few people meet.
+    leads.sort_by_key(|(change, _)| (weight_of(change), change.to.get("one_of").is_some(), rank(&change.key)));
     let mut groups: Vec<(String, Vec<&Change>)> = Vec::new();
     for (change, _) in leads {
-        let (weight, measure) = measure(&change.key);
+        let (weight, measure) = (weight_of(change), measure(&change.key).1);
         let what = match weight {
             Weight::Detail => String::new(),
             _ if matches!(measure, "exists" | "offered") => change.key.clone(),
             _ => words::step(change),
         };
-        let cause = format!("{measure} {what} {:?}", change.first_seen.as_ref().filter(|_| measure != "catalog"));
+        let cause = format!("{measure} {what} {:?}", change.first_seen);
         match groups.iter_mut().rev().take_while(|_| weight != Weight::Detail).find(|(own, _)| *own == cause) {
             Some((_, group)) => group.push(change),
             None => groups.push((cause, vec![change])),
@@ -127,7 +172,7 @@ pub fn tell<'c>(changes: &'c [Change], price: &dyn Fn(&str, bool) -> Option<Valu
         let sentence = sentence(&group, &following, price);
         // One announcement covers the whole cause.
         group.sort_by_key(|change| change.notes.clone());
-        Entry { weight: weight(&group[0].key), sentence, changes: [group, following].concat() }
+        Entry { weight: weight_of(group[0]), sentence, changes: [group, following].concat() }
     };
     groups.into_iter().map(entry).collect()
 }
@@ -155,8 +200,8 @@ fn subjects(group: &[&Change]) -> Vec<String> {
     let sessions = group.iter().filter(|change| change.key.starts_with("session.")).count();
     let subject = |change: &&Change| match key::parts(&change.key) {
         Parts { topic: "session", .. } if sessions > 1 => "the main conversation".into(),
-        Parts { topic: "session", name: "interactive", .. } => "a terminal session".into(),
-        Parts { topic: "session", .. } => "a headless session".into(),
+        Parts { topic: "session", name: "interactive", .. } => "the main conversation (in a terminal)".into(),
+        Parts { topic: "session", .. } => "the main conversation (headless)".into(),
         Parts { topic: "alias", name, .. } => format!("the {name} alias"),
         Parts { name, .. } => key::name_of(name),
     };
@@ -185,7 +230,8 @@ fn sentence(group: &[&Change], following: &[&Change], price: &dyn Fn(&str, bool)
     });
     match (measure, delta) {
         ("model", _) => from_to(format!("{who} {}", verb("move")))
-            .plain(with("model_cap").map_or(String::new(), |cap| format!(", capped at {}", value(cap)))),
+            .plain(with("model_cap").map_or(String::new(), |cap| format!(", capped at {}", value(cap))))
+            .plain(with("request.model").map_or(String::new(), |model| format!(", so by default to {}", value(model)))),
         ("request.model", _) => {
             let prices = [(&change.from, false), (&change.to, true)]
                 .map(|(id, after)| price(&model::key(id.as_str()?, "price"), after));
@@ -200,7 +246,7 @@ fn sentence(group: &[&Change], following: &[&Change], price: &dyn Fn(&str, bool)
         ("request.thinking", _) => of("The thinking"),
         ("request.max_tokens", _) => of("The output cap").plain(" tokens"),
         ("permission_mode", _) => of("The permission mode"),
-        ("price", _) => of("The list price").plain(" a million tokens in/out"),
+        ("price", _) if weight_of(change) == Weight::Cost => of("The list price").plain(" a million tokens in/out"),
         ("background", _) => Line::from(format!("{who} now {} in the ", verb("run"))).strong(if change.to == true {
             "background"
         } else {
@@ -219,9 +265,6 @@ fn sentence(group: &[&Change], following: &[&Change], price: &dyn Fn(&str, bool)
         ("exists", _) => Line::from("The agent ").strong(who).plain(" is removed"),
         ("offered", None) => Line::default().strong(who).plain(" is no longer offered"),
         ("offered", _) => from_to(format!("Where {who} is offered goes")),
-        ("catalog", _) => {
-            format!("The model catalog {} {who}", if change.to.is_null() { "drops" } else { "adds" }).into()
-        }
         ("tools", Some(delta)) => format!("{who} {delta}").into(),
         (key::SPAWN_DEPTH, _) => from_to("The depth to which subagents may nest goes".into()),
         (key::CONCURRENT, _) => from_to("The limit on concurrent subagents goes".into()),
@@ -246,7 +289,7 @@ fn sentence(group: &[&Change], following: &[&Change], price: &dyn Fn(&str, bool)
         (field, Some(delta)) if let Some(field) = field.strip_prefix("definition.") => {
             format!("In {field}, {who} {delta}").into()
         }
-        (field, _) if let Some(field) = field.strip_prefix("definition.") => of(field),
+        (field, _) if let Some(field) = field.strip_prefix("definition.") => of(&format!("The {field} field")),
         _ => Line::default().code(&change.key).plain(format!(": {}", words::step(change))),
     }
 }

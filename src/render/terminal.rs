@@ -3,7 +3,7 @@
 use super::document::{Block, Document, Line, Style};
 use anstyle::{AnsiColor, Style as Ansi};
 use textwrap::core::display_width;
-use textwrap::{Options, WordSplitter};
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 const GAP: usize = 2;
 /// The last column wraps, down to this width; below it each row is stacked.
@@ -42,6 +42,7 @@ fn wrapped(text: &str, width: usize, first: &str, rest: &str) -> String {
         return format!("{first}{text}").trim_end().to_owned() + "\n";
     }
     let options = Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation);
+    let options = options.word_separator(WordSeparator::AsciiSpace).wrap_algorithm(WrapAlgorithm::FirstFit);
     textwrap::fill(text, options.initial_indent(first).subsequent_indent(rest)) + "\n"
 }
 
@@ -58,8 +59,8 @@ fn table(rows: &[Vec<Line>], width: usize) -> String {
     if indent + NARROWEST_COLUMN.max(longest_word.min(32)).min(*last) > width {
         let stacked = |row: &Vec<String>| {
             let cells = row.iter().zip(&rows[0]).skip(1).filter(|(cell, _)| !cell.is_empty());
-            let rest: Vec<_> = cells.map(|(cell, head)| format!("{head} {cell}")).collect();
-            wrapped(&row[0], width, "", "") + &wrapped(&rest.join("  "), width, "    ", "    ")
+            let rest: Vec<_> = cells.map(|(cell, head)| format!("{head}: {cell}")).collect();
+            wrapped(&row[0], width, "", "") + &wrapped(&rest.join(". "), width, "    ", "    ")
         };
         return rows[1..].iter().map(stacked).collect();
     }
@@ -85,7 +86,9 @@ impl Document {
                 Block::Paragraph(line) => wrapped(&coloured(line), width, "", ""),
                 Block::Bullets(lines) => lines.iter().map(|line| wrapped(&coloured(line), width, "- ", "  ")).collect(),
                 Block::Table(rows) => table(rows, width),
-                Block::Verbatim(code) => code.lines().map(|line| format!("    {}\n", plain(line))).collect(),
+                Block::Verbatim(code) => {
+                    code.lines().map(|line| format!("    {}", plain(line)).trim_end().to_owned() + "\n").collect()
+                }
             };
         }
         text

@@ -1,0 +1,213 @@
+"""Times agentdiff beside its yardsticks, and prints Markdown tables. See docs/performance.md."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import inputs
+
+HERE = Path(__file__).resolve().parent
+Command = Sequence[str | Path]
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        duration = f"{self.seconds:.2f} s" if self.seconds >= 0.9995 else f"{self.seconds * 1000:.3g} ms"
+        return f"{duration}, {self.megabytes:.0f} MB"
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options, self.scratch, self.home = options, scratch, scratch / "home"
+        self.program = Path(options.program).resolve()
+        registry = subprocess.check_output(["npm", "config", "get", "registry"], text=True).strip()
+        self.variables = {name: value for name, value in os.environ.items() if name.startswith("SSL_CERT")}
+        self.variables |= {"HOME": str(self.home), "PATH": str(scratch / "bin"), "AGENTDIFF_ROOT": str(scratch)}
+        self.variables |= {"npm_config_registry": registry, "AGENTDIFF_NOTES": "off"}
+        self.home.mkdir()
+        (scratch / "bin").mkdir()
+
+    def output(self, *command: str | Path) -> str:
+        return subprocess.check_output(
+            command, env=self.variables, cwd=self.scratch, text=True, stderr=subprocess.DEVNULL
+        )
+
+    def once(self, command: Command) -> Cost:
+        start, quiet = time.perf_counter(), subprocess.DEVNULL
+        child = subprocess.Popen(command, env=self.variables, cwd=self.scratch, stdin=quiet, stdout=quiet, stderr=quiet)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - start, status
+        assert status == 0, command
+        return Cost(seconds, usage.ru_maxrss / 1000)
+
+    def time(self, command: Command, runs: int = 9, before: Callable[[], object] = lambda: None) -> Cost:
+        """The median, after one run that fills the page cache."""
+        costs = [(before(), self.once(command))[1] for _ in range(runs + 1)][1:]
+        return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+    def ours(self, *arguments: str | Path, runs: int = 9, before: Callable[[], object] = lambda: None) -> Cost:
+        return self.time([self.program, *arguments], runs, before)
+
+    def release(self, version: str) -> Path:
+        self.output(self.program, "snapshot", version, "--fresh", "--no-run", "--out", "fetched")
+        return self.home / f".cache/agentdiff/releases/{version}-linux-x64/package/claude"
+
+    def scan(self, version: str) -> Cost:
+        return self.time([sys.executable, self.options.baseline, self.release(version)], runs=5)
+
+    def forget(self, kind: str) -> Callable[[], None]:
+        return lambda: shutil.rmtree(self.home / ".cache/agentdiff" / kind, ignore_errors=True)
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def faster(job: str, ours: Cost, yardstick: Cost) -> None:
+    row(job, ours, yardstick, f"{yardstick.seconds / ours.seconds:.1f}x as fast")
+
+
+def reading(bench: Bench) -> None:
+    for version in ["2.1.198", "2.1.266", "2.1.337"]:
+        cold = bench.ours("show", bench.release(version), "--fresh", "--no-run", before=bench.forget("files"))
+        faster(f"Cold read of {version}", cold, bench.scan(version))
+
+
+def install(bench: Bench) -> None:
+    (bench.scratch / "bin/claude").unlink(missing_ok=True)
+    (bench.scratch / "bin/claude").symlink_to(bench.release("2.1.358"))
+    bench.output(bench.program, "current")
+
+
+def stored(bench: Bench) -> None:
+    yardstick = bench.scan("2.1.266")
+    install(bench)
+    for command in [
+        ["2.1.266", "2.1.318"],
+        ["log", "agent.Explore.*"],
+        ["show", "2.1.318"],
+        ["current"],
+        ["hook"],
+        ["explain"],
+    ]:
+        faster(f"`{' '.join(command)}`, stored", bench.ours(*command, runs=51), yardstick)
+
+
+def running(bench: Bench) -> None:
+    release = bench.release("2.1.358")
+    headless = ["/usr/bin/unshare", "-Urn", sys.executable, str(HERE / "headless_run.py"), str(release)]
+    one_run = statistics.median(float(bench.output(*headless)) for _ in range(7))
+    full = bench.ours("show", release, "--fresh", runs=3)
+    row("Full observation of 2.1.358", full, f"{one_run * 1000:.0f} ms", f"{full.seconds / one_run:.1f} headless runs")
+    costs = []
+    for count in [5, 50]:
+        inputs.agents(bench.home / ".claude/agents", count)
+        costs.append(bench.ours("explain", "2.1.358", runs=5, before=bench.forget("answers")))
+    row(
+        "`explain` with 50 agents, against 5", costs[1], costs[0], f"{costs[1].seconds / costs[0].seconds:.1f}x as long"
+    )
+    shutil.rmtree(bench.home / ".claude/agents")
+
+
+def checking(bench: Bench) -> None:
+    inputs.posts(
+        bench.scratch / "posts", 1000, bench.output(bench.program, "stamp", "2.1.350", "*.Explore.model", "limit.*")
+    )
+    check, read = (
+        bench.ours("check", "posts", "--release", "2.1.358"),
+        bench.time(["/bin/cat", *(bench.scratch / "posts").iterdir()]),
+    )
+    row("`check` of 1,000 posts, against `cat`", check, read, f"{check.seconds / read.seconds:.1f}x as long")
+
+
+def auditing(bench: Bench) -> None:
+    inputs.transcripts(bench.home / ".claude", 500)
+    ccusage = [bench.options.ccusage, "claude", "daily", "--json", "--offline"]
+    rows = json.loads(bench.output(bench.program, "audit", "--format", "json"))["rows"]
+    totals = json.loads(bench.output(*ccusage))["totals"]
+    for ours, theirs in [
+        ("input", "input"),
+        ("output", "output"),
+        ("cache_read", "cacheRead"),
+        ("cache_write", "cacheCreation"),
+    ]:
+        assert sum(row[f"{ours}_tokens"] for row in rows) == totals[f"{theirs}Tokens"], ours
+    faster("`audit` of 500 MB, against ccusage", bench.ours("audit"), bench.time(ccusage))
+    shutil.rmtree(bench.home / ".claude")
+
+
+def scaling(bench: Bench) -> None:
+    stamp, snapshot = (
+        bench.output(bench.program, "stamp", "2.1.358"),
+        (HERE.parent / "snapshots/2.1.358.json").read_text(),
+    )
+    place, agents = bench.scratch / "input", bench.home / ".claude/agents"
+    jobs: list[tuple[str, int, Callable[[int], None], Command]] = [
+        ("`show`, MB of source", 20, lambda size: inputs.bundle(place, size), ["show", place, "--fresh", "--no-run"]),
+        ("`audit`, MB", 500, lambda size: inputs.transcripts(place, size), ["audit", place]),
+        (
+            "`check`, posts",
+            1000,
+            lambda size: inputs.posts(place, size, stamp),
+            ["check", place, "--release", "2.1.358"],
+        ),
+        ("`explain`, agents", 50, lambda size: inputs.agents(agents, size), ["explain", "2.1.358"]),
+    ]
+    for name, *rest in [["log", "limit.*"], ["changelog"], ["site", "--out", "site"]]:
+        command: Command = [name, *rest, "--history", place]
+        jobs.append((f"`{name}`, added snapshots", 500, lambda size: inputs.history(place, snapshot, size), command))
+    print("\n| Job | Size | At that size | At ten times |\n|---|---|---|---|")
+    for job, size, make, arguments in jobs:
+        costs = []
+        for factor in [1, 10]:
+            make(size * factor)
+            costs.append(bench.ours(*arguments, runs=3, before=bench.forget("answers")))
+            subprocess.run(["rm", "-rf", place, agents], check=True)
+        row(job, size, *costs)
+
+
+def others(bench: Bench) -> None:
+    install(bench)
+    print("\n| Command | Cost |\n|---|---|")
+    for command in [
+        "list",
+        "stamp 2.1.318",
+        "0.2.9 2.1.337",
+        "log *",
+        "changelog",
+        "site --out site",
+        "2.1.266 2.1.358 --mine",
+    ]:
+        row(f"`{command}`", bench.ours(*command.split(), runs=5))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in [reading, stored, running, checking, auditing, scaling, others]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=f"of: {', '.join(parts)}")
+    parser.add_argument("--program", default=HERE.parent / "target/release/agentdiff")
+    parser.add_argument("--baseline", default=HERE / "regex_scan.py", type=lambda path: Path(path).resolve())
+    parser.add_argument("--ccusage", default=shutil.which("ccusage"), help="the native program")
+    options = parser.parse_args()
+    print("| Job | agentdiff | Yardstick | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options, Path(scratch))
+        for name in options.parts:
+            parts[name](bench)
+
+
+if __name__ == "__main__":
+    main()

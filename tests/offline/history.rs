@@ -1,0 +1,189 @@
+//! The shipped history, and what is published from it.
+
+use crate::common::{Machine, change, columns};
+use crate::fixtures::script;
+use agentdiff::facts::{Snapshot, Witness};
+use agentdiff::store::{History, read_snapshots};
+use serde_json::json;
+
+fn snapshots() -> Vec<Snapshot> {
+    read_snapshots("snapshots".as_ref()).unwrap()
+}
+
+#[test]
+fn the_executable_holds_every_snapshot_whole_and_current() {
+    let (history, snapshots) = (History::shipped(), snapshots());
+    assert_eq!(history.versions().len(), snapshots.len());
+    for (index, snapshot) in snapshots.iter().enumerate() {
+        let version = &snapshot.version;
+        assert!(history.snapshot(version).as_ref() == Some(snapshot), "{version}");
+        assert!(snapshot.is_current(Witness::Declared, agentdiff::declared::REVISION), "{version}");
+        assert!(snapshot.is_current(Witness::Observed, agentdiff::observed::REVISION), "{version}");
+        assert!(snapshot.published.is_some() && snapshot.package.is_some(), "{version}");
+        assert_eq!(snapshot.previous.as_ref(), index.checked_sub(1).map(|before| &snapshots[before].version));
+        let remade = Snapshot::merge(
+            version.clone(),
+            snapshot.testimony(Witness::Declared),
+            snapshot.testimony(Witness::Observed),
+        );
+        assert!(remade.facts == snapshot.facts, "{version}");
+    }
+}
+
+#[test]
+fn known_shifts_have_their_release_and_verdict() {
+    let machine = Machine::new();
+    let log = |key| columns(&machine.json(&["log", key])["changes"], &["first_seen", "from", "to", "notes"]);
+    assert_eq!(log("agent.Explore.model").last().unwrap(), "2.1.198 haiku inherit announced");
+    assert_eq!(
+        log("limit.spawn_depth"),
+        [
+            "2.1.172 1 unlimited announced",
+            "2.1.181 unlimited 5 announced",
+            "2.1.217 5 1 announced",
+            "2.1.219 1 3 announced"
+        ]
+    );
+    assert!(
+        log("precedence.model")
+            .last()
+            .unwrap()
+            .starts_with(r#"2.1.251 ["env","call","definition","session"] ["call","definition","env","session"]"#)
+    );
+    assert_eq!(log("env.CLAUDE_CODE_SUBAGENT_EFFORT.exists"), ["2.1.315 null true late"]);
+    for key in ["agent.Explore.exists", "agent.Plan.exists", "agent.general-purpose.exists"] {
+        assert_eq!(columns(&machine.json(&["log", key])["changes"], &["to"]), ["true"], "{key}");
+    }
+    machine
+        .run(&["log", "env.CLAUDE_CODE_SUBAGENT_EFFORT.exists"])
+        .says("late in 2.1.316")
+        .says("Unknown after 2.1.337");
+    machine.run(&["log", "agent.explore.modle"]).exits(2).says("did you mean agent.Explore.model");
+}
+
+#[test]
+fn a_diff_dates_changes_and_mentions_what_came_back() {
+    let machine = Machine::new();
+    let diff = machine.json(&["2.1.266", "2.1.318", "--offline"]);
+    assert_eq!(change(&diff, "agent.Explore.request.effort")["first_seen"], "2.1.280");
+    assert!(columns(&diff["reverted"], &["key"]).contains(&"session.permission_mode".into()));
+    assert!(diff["changes"].as_array().unwrap().iter().all(|change| change["first_seen"].is_string()));
+    let silent = columns(&machine.json(&["2.1.266", "2.1.318", "--silent"])["changes"], &["notes"]);
+    assert!(!silent.is_empty() && silent.iter().all(|notes| notes == "silent" || notes == "late"));
+    assert_eq!(change(&machine.json(&["2.1.199", "2.1.197"]), "agent.Explore.model")["first_seen"], "2.1.198");
+}
+
+#[test]
+fn losing_the_source_removes_nothing() {
+    let diff = Machine::new().json(&["2.1.337", "2.1.339"]);
+    assert!(diff["changes"].as_array().unwrap().iter().all(|change| !change["to"].is_null()));
+    assert!(columns(&diff["not_compared"], &["key"]).contains(&"agent.fork.exists".into()));
+}
+
+#[test]
+fn a_difference_of_conditions_is_no_change() {
+    let machine = Machine::new();
+    let mut small = machine.json(&["show", "2.1.358"]);
+    small["witnesses"]["observed"]["conditions"]["memory"] = json!("4 GB of memory or less");
+    small["facts"]["limit.concurrent_subagents"]["value"] = json!(32);
+    machine
+        .run(&["2.1.358", &machine.write("project/small.json", small.to_string()), "--exit-code"])
+        .exits(3)
+        .says("different conditions");
+}
+
+#[test]
+fn reports_fit_eighty_columns_and_colour_is_optional() {
+    let mut machine = Machine::new();
+    let commands: [&[&str]; 5] = [
+        &["2.1.266", "2.1.358"],
+        &["show", "2.1.318"],
+        &["log", "agent.Explore.*"],
+        &["changelog", "--format", "text"],
+        &["show", "2.1.318", "agent.*"],
+    ];
+    for command in commands {
+        let text = machine.run(command).exits(0).out;
+        assert_eq!(text.lines().find(|line| line.chars().count() > 80 || line.contains('\u{1b}')), None);
+    }
+    machine.set("CLICOLOR_FORCE", "1");
+    assert!(machine.run(commands[0]).out.contains('\u{1b}'));
+    machine.set("NO_COLOR", "1");
+    assert!(!machine.run(commands[0]).out.contains('\u{1b}'));
+}
+
+#[test]
+fn the_committed_changelog_is_current() {
+    let generated = Machine::new().run(&["changelog"]).exits(0).out;
+    assert!(
+        generated == std::fs::read_to_string("snapshots/CHANGELOG.md").unwrap(),
+        "run: cargo run -- changelog > snapshots/CHANGELOG.md"
+    );
+}
+
+#[test]
+fn a_hostile_name_stays_text_wherever_it_is_published() {
+    let (machine, name) = (Machine::new(), "<script>|*x*");
+    for (version, model) in [("9.0.0", "haiku"), ("9.0.1", "opus")] {
+        machine
+            .run(&[
+                "snapshot",
+                &machine.write("project/cli.js", script(version, name, model)),
+                "--no-run",
+                "--out",
+                "own",
+            ])
+            .exits(0);
+    }
+    let commands: [&[&str]; 5] = [
+        &["changelog", "9.0.0.."],
+        &["changelog", "9.0.0..", "--format", "atom"],
+        &["show", "9.0.1", "--format", "markdown"],
+        &["9.0.0", "9.0.1", "--all", "--format", "markdown"],
+        &["stamp", "9.0.1", "--format", "comment"],
+    ];
+    for command in commands {
+        let text = machine.run(&[command, &["--history", "own"]].concat()).exits(0).out;
+        assert!(
+            text.contains("script")
+                && !text.contains("<script>")
+                && (command.contains(&"atom") || !text.contains("|*x")),
+            "{text}"
+        );
+    }
+    machine.run(&["site", "--out", "site", "--history", "own"]).exits(0);
+    for page in machine
+        .files("project/site")
+        .iter()
+        .filter(|file| file.extension().is_some_and(|own| own == "html" || own == "svg"))
+    {
+        assert!(!std::fs::read_to_string(page).unwrap().contains("<script>"), "{page:?}");
+    }
+    machine.write("project/mine/index.html", "mine");
+    machine.run(&["site", "--out", "mine"]).exits(2).says("would overwrite");
+}
+
+#[test]
+fn every_command_has_examples_a_man_page_and_completions() {
+    let machine = Machine::new();
+    machine.run(&["man", "--out", "man"]).exits(0);
+    for command in [
+        "current",
+        "diff",
+        "show",
+        "list",
+        "snapshot",
+        "log",
+        "explain",
+        "stamp",
+        "check",
+        "hook",
+        "audit",
+        "changelog",
+        "site",
+    ] {
+        machine.run(&[command, "--help"]).exits(0).says("Examples: agentdiff");
+        assert!(machine.path(&format!("project/man/agentdiff-{command}.1")).exists());
+    }
+    machine.run(&["completions", "bash"]).exits(0).says("changelog");
+}

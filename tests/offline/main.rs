@@ -1,0 +1,18 @@
+//! Tests that need no network and no real release.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod audit;
+mod claims;
+mod faults;
+mod fixtures;
+mod history;
+#[cfg(unix)]
+mod installs;
+mod layout;
+mod properties;
+mod reading;
+mod registry;
+#[cfg(target_os = "linux")]
+mod sandbox;

@@ -1,0 +1,172 @@
+//! Seeded property tests. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn them into a fuzzing run.
+
+use crate::fixtures;
+use agentdiff::claims::{Block, Syntax, find_blocks};
+use agentdiff::diff::diff;
+use agentdiff::facts::{Snapshot, Testimony, Witness};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+fn config() -> ProptestConfig {
+    let given = ProptestConfig::default();
+    let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
+    ProptestConfig { rng_seed, failure_persistence: None, ..given }
+}
+
+fn declared(modules: &[(String, String)]) -> anyhow::Result<Testimony> {
+    let read = |index: usize, text: &mut Vec<u8>| {
+        *text = modules[index].1.clone().into_bytes();
+        Ok(())
+    };
+    Ok(agentdiff::declared::read_modules(modules.iter().map(|(name, _)| name.as_str()).collect(), &read)?.testimony)
+}
+
+/// `seed` with bytes overwritten, stretches cut out, and bits of syntax put in.
+fn mutated(seed: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
+    let syntax = prop::sample::select(vec![
+        "\"",
+        "'",
+        "`",
+        "${",
+        "{",
+        "}",
+        "[",
+        "]",
+        "(",
+        "/",
+        "\\",
+        "\n",
+        "\r",
+        "---",
+        "```",
+        "<!--",
+        "-->",
+        ":",
+        "=",
+        "é",
+        "\u{feff}",
+        "agentdiff",
+    ]);
+    let insert =
+        prop_oneof![syntax.prop_map(|text| text.as_bytes().to_vec()), prop::collection::vec(any::<u8>(), 0..5)];
+    prop::collection::vec((any::<prop::sample::Index>(), 0..6usize, insert), 0..6).prop_map(move |edits| {
+        edits.into_iter().fold(seed.clone(), |mut bytes, (at, cut, insert)| {
+            let at = at.index(bytes.len() + 1);
+            bytes.splice(at..bytes.len().min(at + cut), insert);
+            bytes
+        })
+    })
+}
+
+fn mutated_text(seed: &str) -> impl Strategy<Value = String> + use<> {
+    mutated(seed.into()).prop_map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+const KEYS: [&str; 7] = [
+    "agent.A.exists",
+    "agent.A.model",
+    "agent.A.prompt",
+    "agent.B.exists",
+    "agent.B.request.model",
+    "env.X.default",
+    "limit.spawn_depth",
+];
+
+fn snapshot() -> impl Strategy<Value = Snapshot> {
+    let values = prop::sample::select(vec![json!(1), json!("a"), json!(null), json!({"one_of": ["a", "b"]})]);
+    let facts = prop::collection::btree_map(prop::sample::select(&KEYS[..]), prop::option::weighted(0.8, values), 0..7);
+    let testimony = (facts, prop::sample::subsequence(vec!["agent.*.exists", "agent.*.model", "limit.*"], 0..=3))
+        .prop_map(|(facts, complete): (BTreeMap<_, Option<Value>>, _)| {
+            let mut testimony = Testimony::new(1);
+            for (key, value) in facts {
+                match value {
+                    Some(value) => testimony.state(key, value),
+                    None => testimony.gap(key, "why"),
+                }
+            }
+            complete.into_iter().for_each(|pattern| testimony.complete(pattern));
+            testimony
+        });
+    (testimony.clone(), testimony)
+        .prop_map(|(declared, observed)| Snapshot::merge(semver::Version::new(1, 0, 0), declared, observed))
+}
+
+fn steps(old: &Snapshot, new: &Snapshot) -> Vec<(String, Value, Value)> {
+    diff(old, new, &[]).changes.into_iter().map(|change| (change.key, change.from, change.to)).collect()
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn renaming_and_reordering_change_no_fact(prefix in "[a-zA-Z_$]{1,3}", salt: u8, order in Just(vec![0, 1, 2, 3]).prop_shuffle()) {
+        let renamed = fixtures::modules("9.0.0", "inherit", |name| format!("{prefix}{}", name.bytes().map(|byte| format!("{:02x}", byte ^ salt)).collect::<String>()));
+        let reordered: Vec<_> = order.into_iter().map(|index: usize| renamed[index].clone()).collect();
+        prop_assert_eq!(declared(&reordered).unwrap(), declared(&fixtures::modules("9.0.0", "inherit", |name| format!("_{name}"))).unwrap());
+    }
+
+    #[test]
+    fn a_diff_is_empty_against_itself_and_reversible(old in snapshot(), new in snapshot()) {
+        prop_assert_eq!(steps(&old, &old), []);
+        prop_assert_eq!(steps(&old, &new), steps(&new, &old).into_iter().map(|(key, from, to)| (key, to, from)).collect::<Vec<_>>());
+        prop_assert_eq!(&Snapshot::from_json(&old.to_json()).unwrap(), &old);
+    }
+
+    #[test]
+    fn making_a_fact_unknown_never_adds_a_change(old in snapshot(), new in snapshot(), key in prop::sample::select(&KEYS[..])) {
+        let [declared, observed] = [Witness::Declared, Witness::Observed].map(|witness| {
+            let mut testimony = new.testimony(witness);
+            testimony.facts.remove(key);
+            testimony.gap(key, "why");
+            testimony
+        });
+        let (before, after) = (steps(&old, &new), steps(&old, &Snapshot::merge(new.version.clone(), declared, observed)));
+        prop_assert!(after.iter().all(|step| before.iter().any(|known| known.0 == step.0) && step.0 != key), "{before:?} {after:?}");
+    }
+
+    #[test]
+    fn a_damaged_bun_graph_is_refused_or_read_within_the_file(bytes in mutated(fixtures::elf(&fixtures::payload(&[("/$bunfs/root/a".into(), String::new()), ("/$bunfs/root/b".into(), fixtures::script("9.0.0", "A", "b"))], 52)))) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        if let Ok(bundle) = agentdiff::bundle::Bundle::open(file.path()) {
+            prop_assert!((0..bundle.modules.len()).all(|module| bundle.read_module(module, &mut Vec::new()).is_ok()));
+        }
+    }
+
+    #[test]
+    fn damaged_source_is_refused_or_read(text in mutated_text(&fixtures::modules("9.0.0", "inherit", |name| format!("_{name}"))[1].1)) {
+        let mut modules = fixtures::modules("9.0.0", "inherit", |name| format!("_{name}"));
+        modules[1].1 = text;
+        prop_assert!(declared(&modules).err().is_none_or(|why| why.to_string().contains("truncated")));
+    }
+
+    #[test]
+    fn an_npmrc_never_lends_a_token_to_another_host(text in mutated_text("//a.test/:_authToken=${T}\n;c\n@x:registry=\"http://a.test\"\nca[]='x'\n")) {
+        let config = agentdiff::registry::Npmrc::parse(&text, |_| Some("hush"));
+        prop_assert_eq!(config.authorization(&"https://other.example/a.test/".parse().unwrap()), None);
+    }
+
+    #[test]
+    fn a_fault_in_frontmatter_is_on_one_of_its_lines(text in mutated_text("---\nname: a\ndescription: Use when: x\ntools: [A, B]\nhooks:\n\ta: &x b\nmodel: \"haiku\"\n---\nBody")) {
+        let fault = agentdiff::mine::Frontmatter::parse(&text).and_then(|fields| fields.fault);
+        prop_assert!(fault.is_none_or(|(line, _)| line <= text.split(['\n', '\r']).count() + 1));
+    }
+
+    #[test]
+    fn a_block_has_claims_or_a_fault_on_one_of_its_lines(text in mutated_text("```agentdiff\nrelease = \"1.0.0\"\n[claims]\n\"a.*\" = { at_most = 2 }\n```\n<!-- agentdiff\n[claims]\nb = [1.5]\n-->\n")) {
+        let lines = 1..=text.split(['\n', '\r']).count() + 1;
+        for parsed in find_blocks(&text, Syntax::Prose).map_or_else(|fault| vec![Err(fault)], |found| found.iter().map(Block::parse).collect()) {
+            prop_assert!(lines.contains(&parsed.map_or_else(|fault| fault.line, |block| block.claims[0].line)));
+        }
+    }
+
+    #[test]
+    fn editing_settings_keeps_all_else_or_refuses(text in mutated_text("{\"a\": [1], \"hooks\": {\"Stop\": []},\r\n \"z\": \"}\"}")) {
+        if let Ok(edited) = agentdiff::hook::edited(&text, "agentdiff hook", &["SessionStart"]) {
+            let [before, after] = [&text, &edited].map(|text| text.trim_start_matches('\u{feff}').parse::<Value>().unwrap());
+            prop_assert!(before.as_object().unwrap().iter().all(|(name, value)| name == "hooks" || after[name] == *value));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+use crate::common::{Machine, change};
+use crate::fixtures::*;
+use serde_json::{Value, json};
+
+fn facts(machine: &Machine, contents: impl AsRef<[u8]>) -> Value {
+    machine.json(&["show", &machine.write("project/1.2.3", contents), "--no-run"])
+}
+
+#[test]
+fn definitions_are_evaluated() {
+    let shown = facts(&Machine::new(), executable("9.0.0", "inherit"));
+    assert_eq!(shown["version"], "9.0.0");
+    let facts = &shown["facts"];
+    let expected = json!({
+        "agent.Scout.model": "inherit", "agent.Scout.model_cap": "opus", "agent.Scout.definition.disallowedTools": ["Edit", "Write", "Ask"],
+        "agent.Planner.model": "inherit", "agent.Planner.definition.model": null, "agent.Planner.definition.tools": ["Read"],
+        "agent.Planner.definition.maxTurns": 200, "agent.Planner.definition.brandNew": {"deep": [true]}, "agent.Planner.model_cap": null,
+        "agent.fetcher.model": {"one_of": ["haiku", "inherit"]}, "agent.main.exists": null,
+        "limit.spawn_depth": 3, "limit.concurrent_subagents": 20, "env.CLAUDE_CODE_SUBAGENT_MODEL.default": "inherit",
+        "env.CLAUDE_BY_CONSTANT.exists": true, "env.CLAUDE_TAKEN.exists": true, "env.CLAUDE_WAIT_MS.exists": true, "env.CLAUDE_WAIT_MS.default": null,
+        "env.CLAUDE_HOME_URL.exists": null, "env.CLAUDE_ONLY_WRITTEN.exists": null, "env.CLAUDE_IN_PROSE.exists": null,
+        "alias.haiku": "claude-haiku-9-20300101", "alias.haiku.bedrock": "us.claude-haiku-9",
+        "model.claude-haiku-9.default_effort": "high", "model.claude-haiku-9.price": {"input": 1, "output": 5},
+    });
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(&facts[key]["value"], value, "{key}");
+    }
+    assert_eq!(facts["agent.Scout.model_cap"]["variable"], "CLAUDE_CODE_NO_CAP");
+    assert_eq!(
+        (&facts["limit.spawn_depth"]["flag"], &facts["agent.fetcher.model"]["flag"]),
+        (&json!("tengu_tall_tree"), &json!("tengu_quick_bird"))
+    );
+    assert!(facts["limit.subagents_per_session"]["unknown"].is_string());
+    assert!(!shown.to_string().contains("To look") && facts["agent.Scout.prompt"]["value"]["digest"].is_string());
+}
+
+#[test]
+fn every_container_gives_the_same_facts() {
+    let (machine, modules) = (Machine::new(), modules("9.0.0", "haiku", |name| format!("${name}")));
+    let expected = facts(&machine, executable("9.0.0", "haiku"));
+    let (long, short) = (payload(&modules, 52), payload(&modules, 36));
+    for contents in [elf(&short), mach_o(&long), pe(&long), package("claude", &elf(&long))] {
+        assert_eq!(facts(&machine, contents), expected);
+    }
+    machine.write("project/folder/claude.exe", pe(&long));
+    assert_eq!(machine.json(&["show", "folder", "--no-run"]), expected);
+}
+
+#[test]
+fn a_patch_is_reported_and_not_dated() {
+    let machine = Machine::new();
+    let original = machine.write("project/original.js", script("2.1.50", "Explore", "haiku"));
+    let patched = machine.write("project/patched.js", script("2.1.50", "Explore", "opus"));
+    let diff = machine.run(&[&original, &patched, "--no-run", "--exit-code", "--format", "json"]).exits(1).json();
+    assert_eq!(
+        change(&diff, "agent.Explore.model"),
+        &json!({"key": "agent.Explore.model", "from": "haiku", "to": "opus", "first_seen": null, "notes": "unchecked"})
+    );
+    machine.run(&[&original, &original, "--no-run", "--exit-code"]).exits(0).says("No changes");
+    machine.write("project/original.js", script("2.1.50", "Explore", "fable"));
+    assert_eq!(machine.json(&["show", &original, "--no-run"])["facts"]["agent.Explore.model"]["value"], "fable");
+}
+
+#[test]
+fn what_cannot_be_read_is_never_removed() {
+    let machine = Machine::new();
+    let source = machine.write("project/source", executable("9.0.0", "haiku"));
+    let compiled = machine.write("project/compiled", compiled());
+    let computed =
+        machine.write("project/computed.js", script("9.0.1", "Scout", "x").replace("\"x\"", "pick(Date.now())"));
+    let diff = machine.run(&[&source, &compiled, "--exit-code", "--format", "json"]).exits(3).says("compiled").json();
+    assert_eq!(diff["changes"], json!([]));
+    machine.run(&[&compiled, &compiled, "--exit-code"]).exits(3);
+    machine.run(&["show", &compiled]).exits(3).says("holds no JavaScript source");
+    machine
+        .run(&[&source, &computed, "--no-run", "--exit-code", "--key", "agent.Scout.model"])
+        .exits(3)
+        .says("computed at run time");
+}
+
+#[test]
+fn evaluation_ends_within_its_budgets() {
+    let endless = [
+        "function f(){return f()}",
+        "function f(){while(1){}}",
+        "function f(n=99){return n?f(n-1)+f(n-1):'a'}",
+        "var g=h,h=g;function f(){return g}",
+        "function f(s='aa'){return f(s+s)}",
+    ];
+    for code in endless {
+        let shown = facts(&Machine::new(), script("9.0.0", "Scout", "x").replace("\"x\"", "f()") + code);
+        assert!(shown["facts"]["agent.Scout.model"]["unknown"].is_string(), "{code}");
+        assert_eq!(shown["facts"]["agent.Scout.definition.tools"]["value"], json!(["*"]));
+    }
+}
+
+#[test]
+fn bad_input_gets_a_clear_error() {
+    let (machine, whole) = (Machine::new(), executable("9.0.0", "haiku"));
+    let with = |code: String| (script("9.0.0", "Scout", "haiku") + &code).into_bytes();
+    let cases = [
+        (Vec::new(), "it is empty"),
+        (b"console.log(1)".to_vec(), "does not name a Claude Code version"),
+        (vec![0; 99], "neither JavaScript nor an executable"),
+        (whole[..whole.len() / 2].to_vec(), "no Bun payload"),
+        (pe(&[0; 9])[..515].to_vec(), "truncated"),
+        (with("function f(){".into()), "truncated"),
+        (with("[".repeat(1_000_000)), "limit of 2000 levels"),
+        (with("!".repeat(1_000_000)), "nested over the limit"),
+        (package("claude", &whole)[..200].to_vec(), "cannot use"),
+        (b"{\"a\": 1}".to_vec(), "not an agentdiff snapshot"),
+    ];
+    for (contents, message) in cases {
+        machine.run(&["show", &machine.write("project/input", contents), "--no-run"]).exits(2).says(message);
+    }
+    machine.run(&["show", &machine.at("tmp")]).exits(2).says("holds no cli.js");
+    machine.run(&["show", "2.1"]).exits(2).says("not a version");
+    #[cfg(unix)]
+    machine.run_with_input(&["show", "/dev/stdin"], "").exits(2).says("a pipe");
+}
+
+#[test]
+fn nesting_just_below_the_limits_is_read() {
+    for nested in [
+        format!("{}1{}", "[".repeat(1_900), "]".repeat(1_900)),
+        format!("{}1", "!".repeat(55_000)),
+        format!("{}1", "x=>".repeat(19_000)),
+    ] {
+        let shown = facts(
+            &Machine::new(),
+            script("9.0.0", "Scout", "haiku").replace("tools:", &format!("odd:{nested},tools:")),
+        );
+        assert_eq!(shown["facts"]["agent.Scout.model"]["value"], "haiku");
+    }
+}
+
+#[test]
+fn a_snapshot_reads_back_as_it_was_written() {
+    let machine = Machine::new();
+    let release = machine.write("project/claude", executable("9.0.0", "haiku"));
+    machine.run(&["snapshot", &release, "--out", "one"]).exits(0);
+    machine.run(&["snapshot", "one/9.0.0.json", "--out", "two"]).exits(0);
+    let text = machine.read("project/one/9.0.0.json");
+    assert_eq!(text, machine.read("project/two/9.0.0.json"));
+    assert!(
+        !text.contains("a test")
+            && text.contains("\n    \"agent.Scout.model\": {\"value\":\"haiku\",\"by\":[\"declared\"]},\n")
+    );
+    let resaved = machine.write("project/resaved.json", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    assert_eq!(machine.json(&["show", &resaved]), machine.json(&["show", &release]));
+}

@@ -1,0 +1,82 @@
+//! Real sessions, confined against the stand-in: their transcripts, and agentdiff's hook inside one.
+
+use crate::common::{Machine, columns};
+use crate::{machine, program};
+use agentdiff::bundle::Bundle;
+use agentdiff::confine::Sandbox;
+use agentdiff::observed::spawn::{Call, Plan, Seen, Until, converse};
+use agentdiff::observed::{Bench, Lab, Setup};
+use agentdiff::stand_in::Usage;
+use serde_json::json;
+
+/// Spawns each agent once, with the number of letters in its name as its output tokens.
+fn session(machine: &Machine, version: &str, setup: Setup) -> Seen {
+    let bundle = Bundle::open(&program(version)).unwrap();
+    let bench = Bench {
+        sandbox: Sandbox::detect(&machine.executable, &machine.path("home"), None, false).unwrap(),
+        conditions: agentdiff::facts::Conditions::default(),
+        timeout: std::time::Duration::from_secs(60),
+        system_variables: Default::default(),
+    };
+    let lab = Lab::new(&bundle, &bench, || machine.path("bin/node").canonicalize().ok(), &agentdiff::progress::Quiet)
+        .unwrap();
+    let call = |name: &String| Call {
+        usage: Usage { output_tokens: name.len() as u64, ..Usage::default() },
+        ..Call::to(name)
+    };
+    let setup = Setup { writable: vec![machine.path("")], ..setup };
+    converse(
+        &lab,
+        &setup,
+        &Plan { ask_roster: true, calls: Some(&|roster| roster.iter().map(call).collect()), until: Until::Exit },
+    )
+    .unwrap()
+}
+
+#[test]
+#[ignore = "downloads real releases"]
+fn transcripts_of_every_era_are_attributed() {
+    for version in ["2.0.19", "2.0.77", "2.1.50", "2.1.266", "2.1.358"] {
+        let machine = machine();
+        let seen = session(
+            &machine,
+            version,
+            Setup::default().with_variable("CLAUDE_CONFIG_DIR", &machine.at("home/.claude")),
+        );
+        let mut rows = columns(&machine.json(&["audit"])["rows"], &["agent", "model", "version", "output_tokens"]);
+        // The main conversation and the release's own warm-up agents are given no tokens.
+        rows.retain(|row| !row.ends_with(" 0"));
+        let expected: Vec<_> = seen
+            .agents()
+            .iter()
+            .map(|(name, request)| format!("{name} {} {version} {}", request.model, name.len()))
+            .collect();
+        assert!(expected.len() >= 4);
+        assert_eq!(rows, expected);
+    }
+}
+
+#[test]
+#[ignore = "downloads real releases"]
+fn a_release_runs_the_installed_hook_and_shows_its_message() {
+    let mut machine = machine();
+    let original = std::mem::replace(&mut machine.executable, "".into());
+    machine.executable = machine.write("agentdiff", std::fs::read(original).unwrap()).into();
+    machine.link("bin/claude", program("2.1.266"));
+    machine.run_with_input(&["hook", "--no-run"], json!({"hook_event_name": "SessionStart"})).exits(0);
+    machine.link("bin/claude", program("2.1.358"));
+    machine.run(&["hook", "install", "--ledger"]).exits(0);
+    // The hook is given the scratch machine back, which a run's own variables would hide.
+    let own = format!("\"command\": \"/usr/bin/env -i HOME='{}' PATH='{}' ", machine.at("home"), machine.at("bin"));
+    let settings = machine
+        .read("home/.claude/settings.json")
+        .replace("\"command\": \"", &own)
+        .replace(" hook\"", " hook --no-run --offline\"");
+    let seen = session(&machine, "2.1.358", Setup::default().with_file("home/.claude/settings.json", settings));
+    let answer = seen.hook_events.iter().find(|event| event["subtype"] == "hook_response").unwrap();
+    assert!(
+        answer["outcome"] == "success" && answer["output"].as_str().unwrap().contains("2.1.266 → 2.1.358"),
+        "{answer}"
+    );
+    assert!(columns(&machine.json(&["audit"])["rows"], &["agent", "output_tokens"]).contains(&"Explore 7".into()));
+}

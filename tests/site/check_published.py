@@ -1,0 +1,158 @@
+"""Checks what agentdiff publishes with tools that are not its own: a browser, a feed parser, a schema validator.
+
+Usage: check_published.py PATH_OF_AGENTDIFF
+"""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import feedparser
+import jsonschema
+from playwright.sync_api import sync_playwright
+
+PROGRAM = Path(sys.argv.pop(1)).resolve()
+REPOSITORY = Path(__file__).resolve().parents[2]
+SCRATCH = Path(tempfile.mkdtemp())
+SITE = SCRATCH / "some" / "path"
+VARIABLES = {"HOME": str(SCRATCH), "AGENTDIFF_ROOT": str(SCRATCH), "AGENTDIFF_NOTES": "off", "PATH": ""}
+HOSTILE = "<script>|*x*"
+BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+def agentdiff(*arguments: str) -> str:
+    command = [str(PROGRAM), *arguments, "--offline", "--history", "own"]
+    return subprocess.run(command, env=VARIABLES, cwd=SCRATCH, check=True, capture_output=True, text=True).stdout
+
+
+def setUpModule() -> None:
+    (SCRATCH / "own").mkdir()
+    for version, model in [("9.0.0", "haiku"), ("9.0.1", "opus")]:
+        facts = {f"agent.{HOSTILE.replace('*', '%2A')}.model": {"value": model + HOSTILE, "by": ["declared"]}}
+        (SCRATCH / "own" / f"{version}.json").write_text(json.dumps({"schema": 1, "version": version, "facts": facts}))
+    agentdiff("site", "--out", str(SITE), "--url", "https://example.test/a")
+
+
+def tearDownModule() -> None:
+    shutil.rmtree(SCRATCH)
+
+
+class Data(unittest.TestCase):
+    def test_the_feed_parses_with_stable_ids_and_release_dates(self) -> None:
+        feed = feedparser.parse((SITE / "feed.xml").read_bytes())
+        self.assertEqual((feed.bozo, feed.version), (False, "atom10"))
+        entry = next(entry for entry in feed.entries if entry.id == "urn:agentdiff:claude-code:2.1.198")
+        self.assertEqual(entry.published_parsed[:3], (2026, 7, 1))
+        self.assertEqual(entry.link, "https://example.test/a/releases/2.1.198.html")
+        self.assertIn(
+            "&lt;script&gt;", feed.entries[0].content[0].value.replace("&#60;", "&lt;").replace("&#62;", "&gt;")
+        )
+
+    def test_snapshots_fit_their_schema(self) -> None:
+        validator = jsonschema.Draft202012Validator(json.loads((SITE / "schema.json").read_text()))
+        for version in ["0.2.9", "2.1.50", "2.1.318", "2.1.358"]:
+            validator.validate(json.loads((SITE / "snapshots" / f"{version}.json").read_text()))
+        self.assertFalse(validator.is_valid({"schema": 1, "version": "1.0.0", "facts": {"a": {"by": ["rumour"]}}}))
+
+
+class Browser(unittest.TestCase):
+    def setUp(self) -> None:
+        playwright = self.enterContext(sync_playwright())
+        browser = self.enterContext(
+            playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
+        )
+        self.page = browser.new_page()
+        self.problems: list[str] = []
+        self.page.on("console", lambda message: self.problems.append(message.text))
+        self.page.on("pageerror", lambda error: self.problems.append(str(error)))
+        self.page.on("request", lambda request: self.note_outside(request.url))
+
+    def note_outside(self, address: str) -> None:
+        if not address.startswith(SITE.as_uri()):
+            self.problems.append(address)
+
+    def tearDown(self) -> None:
+        self.assertEqual(self.problems, [])
+
+    def test_comparing_and_following_a_permalink(self) -> None:
+        self.page.goto(f"{SITE.as_uri()}/index.html")
+        self.page.get_by_role("link", name="Compare").click()
+        self.page.locator("[name=from]").select_option("2.1.197")
+        self.page.locator("[name=to]").select_option("2.1.199")
+        self.page.get_by_label("Search").fill("explore.model")
+        self.assertTrue(self.page.url.endswith("#2.1.197..2.1.199?q=explore.model"))
+        self.page.reload()
+        self.page.locator("li", has_text="haiku → inherit").first.get_by_role("link").click()
+        self.assertIn("Explore moves from haiku to inherit", self.page.inner_text("main"))
+
+    def test_the_page_finds_the_same_changes_as_the_command(self) -> None:
+        versions = json.loads((SITE / "snapshots" / "index.json").read_text())
+        generator = random.Random(1)
+        for old, new in [("2.1.337", "2.1.339"), *(generator.sample(versions[:-2], 2) for _ in range(6))]:
+            self.page.goto(f"{SITE.as_uri()}/compare.html#{old}..{new}")
+            self.page.reload()
+            changes = json.loads(agentdiff(old, new, "--format", "json"))["changes"]
+            shown = self.page.locator("details code").all_text_contents()
+            self.assertEqual(sorted(shown), sorted(change["key"] for change in changes), (old, new))
+
+    def test_the_silent_filter_keeps_only_marked_shifts(self) -> None:
+        self.page.goto(f"{SITE.as_uri()}/changes.html")
+        everything = self.page.locator("li:visible").count()
+        self.page.get_by_label("Only silent").check()
+        silent = self.page.locator("li:visible")
+        self.assertTrue(0 < silent.count() < everything)
+        self.assertEqual(silent.count(), silent.filter(has=self.page.locator("mark")).count())
+
+    def test_a_hostile_name_stays_text(self) -> None:
+        for page in ["index.html", "changes.html", "releases/9.0.1.html", "compare.html#9.0.0..9.0.1"]:
+            self.page.goto(f"{SITE.as_uri()}/{page}")
+            self.assertIn(HOSTILE, self.page.inner_text("main"), page)
+            self.assertEqual(self.page.locator("main script").count(), 0)
+
+    def test_no_page_is_wider_than_a_phone_or_links_nowhere(self) -> None:
+        self.page.set_viewport_size({"width": 360, "height": 740})
+        pages = ["index", "changes", "compare", "facts", "about", "releases/2.1.280", "facts/precedence.model"]
+        for page in pages:
+            self.page.goto(f"{SITE.as_uri()}/{page}.html")
+            self.assertLessEqual(self.page.evaluate("document.documentElement.scrollWidth"), 360, page)
+            for path in self.page.evaluate("[...document.links].map((link) => decodeURIComponent(link.pathname))"):
+                self.assertTrue(Path(path).exists(), path)
+
+
+class Action(unittest.TestCase):
+    def run_action(self, **inputs: str) -> tuple[int, str]:
+        log = SCRATCH / "log"
+        log.write_text("")
+        runner = {"RUNNER_TEMP": str(SCRATCH), "GITHUB_OUTPUT": str(log), "GITHUB_STEP_SUMMARY": str(log)}
+        defaults = {"FROM": "", "TO": "2.1.358", "KEYS": "", "FILES": "", "FAIL": "true"}
+        variables = VARIABLES | runner | defaults | inputs | {"PATH": f"{PROGRAM.parent}{os.pathsep}/usr/bin:/bin"}
+        command = ["bash", str(REPOSITORY / ".github" / "action.sh")]
+        ran = subprocess.run(command, env=variables, cwd=SCRATCH, capture_output=True, text=True, check=False)
+        return ran.returncode, ran.stdout + log.read_text()
+
+    def test_a_diff_sets_the_summary_the_outputs_and_the_status(self) -> None:
+        status, written = self.run_action(FROM="2.1.337", KEYS="limit.*\n")
+        self.assertEqual(status, 1)
+        self.assertIn("from 20 to **64**", written)
+        self.assertIn("changed=true", written)
+        self.assertEqual(self.run_action(FROM="2.1.337", FAIL="false")[0], 0)
+
+    def test_a_check_annotates_the_broken_line(self) -> None:
+        (SCRATCH / "a policy.toml").write_text('[claims]\n"limit.spawn_depth" = 1\n')
+        status, written = self.run_action(FILES="a policy.toml")
+        self.assertEqual(status, 1)
+        self.assertIn("::error file=a policy.toml,line=2,", written)
+
+    def test_an_input_is_never_run(self) -> None:
+        self.assertEqual(self.run_action(FROM="$(touch ran); touch ran", FAIL="false")[0], 2)
+        self.assertFalse((SCRATCH / "ran").exists())
+
+
+if __name__ == "__main__":
+    unittest.main()
