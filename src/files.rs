@@ -33,7 +33,8 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Replaces `path` in one step, through a link if it is one, keeping its permissions.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let dangling = |_| fs::read_link(path).map(|target| path.with_file_name("").join(target));
+    let target = dunce::canonicalize(path).or_else(dangling).unwrap_or_else(|_| path.to_owned());
     let write = || -> Result<()> {
         let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;

@@ -90,6 +90,14 @@ pub fn read(path: &Path) -> Transcript {
     if quick.has_inline_sidechains { pass(Some(FxHashMap::default())).transcript } else { quick.transcript }
 }
 
+/// Whether a line has token counts, or a result that names a subagent.
+fn is_of_interest(line: &[u8]) -> bool {
+    static FIELDS: LazyLock<[Finder; 3]> =
+        LazyLock::new(|| ["\"usage\"", "\"agentId\"", "\"toolUseResult\""].map(Finder::new));
+    let [usage, agent, result] = &*FIELDS;
+    usage.find(line).is_some() || agent.find_iter(line).last().is_some_and(|at| result.find(&line[..at]).is_some())
+}
+
 fn prompt_of(entry: &Entry) -> Option<u64> {
     let content = entry.message.as_ref()?.content?;
     let last_block = || part::<Vec<Block>>(Some(content)).iter().rev().find_map(|block| block.text);
@@ -98,7 +106,6 @@ fn prompt_of(entry: &Entry) -> Option<u64> {
 
 impl Reader {
     fn line(&mut self, line: Option<&[u8]>) {
-        static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"usage\""));
         self.line_number += 1;
         let Some(line) = line.map(|line| line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii()) else {
             return self.transcript.skipped_lines += 1;
@@ -110,7 +117,7 @@ impl Reader {
                 && line.ends_with(b"}")
                 && self.roots.is_none()
                 && !awaits_prompt
-                && USAGE.find(line).is_none()
+                && !is_of_interest(line)
         {
             return;
         }

@@ -35,7 +35,7 @@ fn order(value: &Value, bound: &Value) -> Option<Ordering> {
             Some(rank(value)?.cmp(&rank(bound)?))
         }
         // No effort is less than any.
-        (Value::Null, _) => Some(Ordering::Less),
+        (Value::Null, Value::String(bound)) => model::effort_rank(bound).map(|_| Ordering::Less),
         _ => None,
     }
 }
@@ -52,6 +52,10 @@ impl Test {
                 if answers.contains(&Some(false)) { Some(false) } else { answers.into_iter().min()? }
             }
             (Self::OneOf(_), _) => Some(false),
+            // A cap or a limit that is gone is within no bound.
+            (Self::AtMost(bound) | Self::AtLeast(bound), _) if value.is_null() && order(value, bound).is_none() => {
+                Some(false)
+            }
             (Self::AtMost(bound), _) => order(value, bound).map(Ordering::is_le),
             (Self::AtLeast(bound), _) => order(value, bound).map(Ordering::is_ge),
             (Self::Unchanged, _) => None,
@@ -94,7 +98,6 @@ pub fn judge(claim: &Claim, release: &Snapshot, stamped: Option<&Snapshot>) -> V
         for key in &keys {
             findings.extend(match release.get(key) {
                 Reading::Unknown(why) => Some(unknown(key, why)),
-                Reading::Known(value) if value.is_null() && is_wide => None,
                 Reading::Known(value) => match claim.test.accepts(value) {
                     Some(true) => None,
                     Some(false) => Some(finding(key, Standing::Broken, Some(value), None)),
@@ -102,12 +105,8 @@ pub fn judge(claim: &Claim, release: &Snapshot, stamped: Option<&Snapshot>) -> V
                 },
             });
         }
-        // A witness that broke down may have hidden keys that the pattern would select.
-        let gaps = release.witnesses.values().filter(|record| record.failed).flat_map(|record| &record.gaps);
-        let hidden = gaps
-            .filter(|(gap, _)| is_wide && gap.contains('*') && key::overlap(gap, &claim.key))
-            .map(|(_, why)| why.as_str())
-            .next();
+        let gaps = crate::diff::wide_gaps(&[release], std::slice::from_ref(&claim.key));
+        let hidden = gaps.first().filter(|_| is_wide).map(|gap| gap.why.as_str());
         let nothing_selected = keys.is_empty().then(|| match release.get(&claim.key.replace('*', "_")) {
             Reading::Known(_) if claim.test == Test::Equals(Value::Null) => None,
             Reading::Known(_) => Some("this release has no such fact"),

@@ -48,13 +48,13 @@ fn after_name(text: &str) -> Option<&str> {
 }
 
 pub fn find_blocks(document: &str, syntax: Syntax) -> Result<Vec<Found>, Malformed> {
-    let lines: Vec<_> =
+    let mut lines: Vec<_> =
         document.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r')).collect();
     if syntax == Syntax::Toml {
         return Ok(vec![Found { line: 1, text: lines.join("\n") }]);
     }
     let (mut found, mut at) = (Vec::new(), 0);
-    while let Some(line) = lines.get(at) {
+    while let Some(&line) = lines.get(at) {
         let unclosed = move || Malformed { line: at + 1, why: "the block is never closed".into() };
         let unquoted = |lines: &[&str]| {
             lines.iter().map(|line| line.trim_start_matches([' ', '\t', '>'])).collect::<Vec<_>>().join("\n")
@@ -64,12 +64,16 @@ pub fn find_blocks(document: &str, syntax: Syntax) -> Result<Vec<Found>, Malform
                 fence(line).is_some_and(|(own, count, info)| own == mark && count >= length && info.is_empty())
             };
             let end = lines[at + 1..].iter().position(closes).map(|count| at + 1 + count);
-            let is_ours = info.split_whitespace().take(2).any(|word| word.eq_ignore_ascii_case("agentdiff"));
-            if is_ours {
+            let is_ours =
+                |info: &str| info.split_whitespace().take(2).any(|word| word.eq_ignore_ascii_case("agentdiff"));
+            if is_ours(info) {
                 found.push(Found { line: at + 2, text: unquoted(&lines[at + 1..end.ok_or_else(unclosed)?]) });
             }
-            // What another fence holds is an example, not a claim. One left open must not hide claims.
-            at = end.unwrap_or(at);
+            // What a longer fence holds is an example, not a claim. One left open must not hide claims.
+            let opens_ours = |line: &&str| {
+                fence(line).is_some_and(|(own, count, info)| own == mark && count >= length && is_ours(info))
+            };
+            at = end.filter(|end| !lines[at + 1..*end].iter().any(opens_ours)).unwrap_or(at);
         } else if let Some((first, closer)) = opening(line, lines.get(at + 1).copied()) {
             let rest = std::iter::once(first).chain(lines[at + 1..].iter().copied());
             let count = rest.clone().position(|line| line.contains(closer)).ok_or_else(unclosed)?;
@@ -82,6 +86,9 @@ pub fn find_blocks(document: &str, syntax: Syntax) -> Result<Vec<Found>, Malform
             };
             found.push(Found { line: at + 1, text });
             at += count;
+            // The next block can open on this very line.
+            lines[at] = (if count == 0 { first } else { lines[at] }).split_once(closer).map_or("", |(_, rest)| rest);
+            continue;
         }
         at += 1;
     }
@@ -91,13 +98,21 @@ pub fn find_blocks(document: &str, syntax: Syntax) -> Result<Vec<Found>, Malform
 /// The rest of a line on which a comment or a rendered block opens, and what closes it.
 fn opening<'l>(line: &'l str, next: Option<&str>) -> Option<(&'l str, &'static str)> {
     let outside_code = |at: &usize| line[..*at].matches('`').count().is_multiple_of(2);
-    let comment = COMMENTS.iter().find_map(|(opener, closer)| {
-        let rest = &line[line.rfind(opener).filter(outside_code)? + opener.len()..];
-        let after = after_name(if rest.trim().is_empty() { next?.trim_start_matches([' ', '\t', '>']) } else { rest })?;
-        // A remark that begins with the tool's name is no block.
-        (after.trim().is_empty() || after.contains('=')).then_some((rest, *closer))
+    let comments = COMMENTS.iter().filter_map(|(opener, closer)| {
+        let opens_block = |at: usize| {
+            let rest = &line[at + opener.len()..];
+            let after =
+                after_name(if rest.trim().is_empty() { next?.trim_start_matches([' ', '\t', '>']) } else { rest })?
+                    .trim();
+            // A remark that begins with the tool's name is no block.
+            (after.is_empty() || after.starts_with(['[', '#']) || after.split(closer).next()?.contains('='))
+                .then_some((at, rest, *closer))
+        };
+        line.match_indices(opener).filter_map(|(at, _)| opens_block(at)).find(|(at, ..)| outside_code(at))
     });
-    comment.or_else(|| Some((line[line.rfind(RENDERED).filter(outside_code)?..].split_once('>')?.1, "</code>")))
+    let rendered =
+        line.find(RENDERED).filter(outside_code).and_then(|at| Some((at, line[at..].split_once('>')?.1, "</code>")));
+    comments.chain(rendered).min().map(|(_, rest, closer)| (rest, closer))
 }
 
 /// A fenced block as a Markdown renderer leaves it: with highlighting tags and escaped quotes.
@@ -145,6 +160,18 @@ mod tests {
         let text =
             "````md\n```agentdiff\na = 1\n```\n````\nUse `<!-- agentdiff` to hide it. <!-- agentdiff is neat -->";
         assert_eq!(find_blocks(text, Syntax::Prose).unwrap(), []);
+    }
+
+    #[test]
+    fn no_block_hides_behind_another_or_behind_an_open_fence() {
+        let rendered = "<code class=\"language-agentdiff\">a = 1\n</code>".repeat(2);
+        for text in [
+            "<!-- agentdiff [claims]\n--><!-- agentdiff a = 1 -->",
+            &rendered,
+            "```sh\nls\n```agentdiff\na\n```\n```agentdiff\nb\n```",
+        ] {
+            assert_eq!(find_blocks(text, Syntax::Prose).unwrap().len(), 2, "{text}");
+        }
     }
 
     #[test]

@@ -143,8 +143,9 @@ fn answer(session: &Session, arguments: &Arguments) -> Result<()> {
         return Ok(());
     }
     let snapshot = releases.stored(&installed)?;
-    let mut is_ready =
-        snapshot.as_ref().is_some_and(|snapshot| snapshot.witnesses.values().all(|record| record.revision.is_some()));
+    let mut is_ready = snapshot
+        .as_ref()
+        .is_some_and(|snapshot| snapshot.witnesses.values().all(|record| record.revision.is_some() && !record.failed));
     let mut lines = if is_news { news(&releases, &installed, snapshot.as_ref())? } else { Vec::new() };
     if is_news && is_ready {
         files::write_atomically(&told, identity)?;
@@ -175,8 +176,13 @@ fn policy(host: &crate::host::Host, arguments: &Arguments) -> Option<PathBuf> {
 /// examined, the published release of its version speaks for it; what the file adds is told later.
 fn news(releases: &Releases, installed: &Resolved, snapshot: Option<&Snapshot>) -> Result<Vec<String>> {
     let last_told = releases.host.state.join("told.json");
+    // A partial snapshot would hide changes, now and as the baseline for the next upgrade.
+    let snapshot = snapshot.filter(|snapshot| {
+        snapshot.known_facts() > 0
+            && (snapshot.failure().is_none() || !releases.history().is_ok_and(|history| history.has(&snapshot.version)))
+    });
     let published = || releases.history().ok()?.snapshot(&releases.open(installed, false).ok()?.bundle.version);
-    let Some(new) = snapshot.filter(|snapshot| snapshot.known_facts() > 0).cloned().or_else(published) else {
+    let Some(new) = snapshot.cloned().or_else(published) else {
         return Ok(Vec::new());
     };
     let old = match store::read_snapshot(&last_told) {

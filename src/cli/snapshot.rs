@@ -77,8 +77,15 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     }
     for version in written.iter().filter(|_| arguments.strict) {
         let lost = Releases::facts_lost_by(version, out)?;
-        incomplete
-            .extend((!lost.is_empty()).then(|| format!("{version}: no longer known: {}", words::short_list(&lost, 4))));
+        if !lost.is_empty() {
+            // Left in place, it would count as done, and the next run would pass.
+            let path = crate::store::snapshot_path(out, version);
+            std::fs::rename(&path, path.with_extension("rejected"))?;
+            incomplete.push(format!(
+                "{version}: no longer known: {}; set aside as {version}.rejected",
+                words::short_list(&lost, 4)
+            ));
+        }
     }
     session.output.emit(
         || json!({"written": written, "kept": kept, "incomplete": incomplete, "failed": failed}),

@@ -1,14 +1,22 @@
 //! Built-in agents and their definitions.
 
-use super::{Source, fact, has_property, is_prose, resolvers};
+use super::{Source, fact, has_property, is_prose, property, resolvers};
 use crate::facts::{Fact, Testimony, key, text_digest};
 use crate::js::{Assumptions, Calls, Evaluator, Marker, Site, Value};
 use oxc_ast::ast::Expression;
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 
-pub const MARKERS: [Marker; 2] =
-    [Marker::anywhere("built-in\""), Marker { text: "whenToUse", accept: |text, at| at > 0 && text[at - 1] != b'.' }];
+pub const MARKERS: [Marker; 3] = [
+    Marker { text: "agentType:", accept: follows_a_spread },
+    Marker::anywhere("built-in\""),
+    Marker { text: "whenToUse", accept: |text, at| at > 0 && text[at - 1] != b'.' },
+];
+
+/// `{...other, agentType: …}` can take all else from another agent.
+fn follows_a_spread(text: &[u8], at: usize) -> bool {
+    memchr::memmem::find(&text[at.saturating_sub(16)..at], b"{...").is_some()
+}
 
 pub struct Definition<'a> {
     pub name: String,
@@ -42,7 +50,7 @@ pub fn testify(source: &Source, out: &mut Testimony) -> Result<(), &'static str>
         let mut own = fields(source, definition, out);
         let rule = |field: &str, default: &Fact| match own.get(&format!("definition.{field}")) {
             Some(written) => written.clone(),
-            None if out.record.gap(&key::agent(&definition.name, &format!("definition.{field}"))).is_some() => {
+            None if out.record.gaps.contains_key(&key::agent(&definition.name, "definition.*")) => {
                 Fact::unknown("its definition is completed at run time")
             }
             None => default.clone(),
@@ -79,19 +87,25 @@ fn find<'a>(source: &Source<'a>, out: &mut Testimony) -> Result<Vec<Definition<'
         let mut definition = Definition { name: String::new(), site };
         let field = |name| definition.field(source, name).1;
         // The first releases with agents mark them by `location`.
-        let built_in = ["source", "location"].into_iter().any(|name| field(name).as_text() == Some("built-in"));
-        if !built_in || matches!(field("whenToUse"), Value::Undefined) {
+        let origins = ["source", "location"].map(field);
+        let is_built_in = origins.iter().any(|origin| origin.as_text() == Some("built-in"));
+        let is_in_function = definition.site.ancestors.iter().any(|node| node.is_function_like());
+        // Inside a function, an agent of unknown origin is one made from the user's input.
+        let is_unreadable =
+            origins[0].doubt().is_some() && has_property(definition.site.expression, "whenToUse") && !is_in_function;
+        if !(is_built_in || is_unreadable) || matches!(field("whenToUse"), Value::Undefined) {
             continue;
         }
-        match field("agentType").as_text() {
-            Some(name) => definition.name = name.to_owned(),
-            // Inside a function it is an agent made from the user's input; outside, one of ours is unreadable.
-            None if definition.site.function().is_some() => continue,
-            None => {
-                out.gap("agent.*", "an agent's name is computed at run time");
-                continue;
+        let Some(name) = field("agentType").as_text().filter(|_| is_built_in).map(str::to_owned) else {
+            // A function that copies a name out of some data builds an agent that a server describes, not a default.
+            let is_copied = is_in_function
+                && property(definition.site.expression, "agentType").is_some_and(Expression::is_member_expression);
+            if !is_copied {
+                out.gap("agent.*", "an agent's name or origin is computed at run time");
             }
-        }
+            continue;
+        };
+        definition.name = name;
         definitions.push(definition);
     }
     // An empty list proves nothing if the source plainly lets the model choose among agents.

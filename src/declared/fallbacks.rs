@@ -41,12 +41,12 @@ pub fn at<'a>(source: &Source<'a>, name: &'a str, read: &Site<'a>) -> Option<Fac
     match value {
         Value::Undefined | Value::Null | Value::Bool(false) => None,
         Value::Number(number) if number.is_nan() => None,
-        // `Number(variable) || 0` only marks it as unset for the code around it.
-        Value::Number(0.0) if matches!(giver, Giver::Expression(_)) => None,
         // Stand-ins for logs.
         Value::Text(text) if ["", "unknown", "unset"].contains(&&*text) => None,
         // `variable || other` is logic, not a default, unless the variable can also say no.
         Value::Bool(true) if !gives_back(&giver, Value::Bool(false)) => None,
+        // `Number(variable) || 0` only marks it as unset for the code around it.
+        Value::Number(0.0) if matches!(giver, Giver::Expression(_)) && !gives_back(&giver, Value::Bool(false)) => None,
         Value::Choice(_) => Some(Fact::unknown("it depends on a condition at run time")),
         _ => Some(fact(&mut evaluator, &value)),
     }

@@ -19,7 +19,9 @@ pub fn testify(source: &Source, out: &mut Testimony) -> Result<(), &'static str>
             .iter()
             .filter_map(|read| fallbacks::at(source, variable, read))
             .collect();
-        let limit = match fallbacks::combined(places.iter()) {
+        // One place that cannot be read may be the one that is in force.
+        let unreadable = places.iter().find(|place| place.value.is_none()).cloned();
+        let limit = match unreadable.or_else(|| fallbacks::combined(places.iter())) {
             Some(fallback) => Some(Fact { variable: Some(variable.into()), ..fallback }),
             None => guard(source, label)?,
         };

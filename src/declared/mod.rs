@@ -11,7 +11,7 @@ mod variables;
 use crate::bundle::Bundle;
 use crate::facts::{Fact, Testimony};
 use crate::js::{self, Assumptions, Calls, Corpus, Evaluator, Marker, Program, Value};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use oxc_ast::ast::Expression;
 use std::collections::BTreeSet;
 use std::sync::mpsc;
@@ -84,6 +84,10 @@ pub fn read_modules(
         notes = notes.or(part.notes);
     }
     variables::testify(&variables, fallbacks, &mut testimony);
+    ensure!(
+        !testimony.facts.is_empty() || testimony.record.gap("agent.any.exists").is_some(),
+        "it has no agents and reads no variables, so it is truncated or not Claude Code"
+    );
     Ok(Declared { testimony, notes })
 }
 
@@ -189,13 +193,15 @@ fn fact<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>) -> Fact {
     }
 }
 
-/// Whether an object literal spells out a property of this name.
+/// What an object literal spells out for a property of this name.
+fn property<'e, 'a>(expression: &'e Expression<'a>, name: &str) -> Option<&'e Expression<'a>> {
+    let Expression::ObjectExpression(object) = expression else { return None };
+    let mut entries = object.properties.iter().filter_map(|entry| entry.as_property());
+    entries.find(|entry| entry.key.is_specific_static_name(name)).map(|entry| &entry.value)
+}
+
 fn has_property(expression: &Expression, name: &str) -> bool {
-    let Expression::ObjectExpression(object) = expression else { return false };
-    object
-        .properties
-        .iter()
-        .any(|entry| entry.as_property().is_some_and(|entry| entry.key.is_specific_static_name(name)))
+    property(expression, name).is_some()
 }
 
 /// Text that is long or of several words is the release's prose, of which only a digest is stored.

@@ -20,8 +20,8 @@ pub struct Resolvers<'a> {
     /// The rules for a definition that names no model, and no effort.
     pub model: Fact,
     pub effort: Fact,
-    /// Functions from a definition and the parent's model to the model to use.
-    overrides: Vec<(usize, &'a Function<'a>)>,
+    /// A place in each function from a definition and the parent's model to the model to use.
+    overrides: Vec<Site<'a>>,
 }
 
 impl<'a> Resolvers<'a> {
@@ -30,9 +30,9 @@ impl<'a> Resolvers<'a> {
         for piece in source.program.pieces_with(&MARKERS[..1], &[".agentType", ".model"])? {
             overrides.extend(
                 piece
-                    .functions()
-                    .filter(|function| returns_own_model(piece, function))
-                    .map(|function| (piece.module, function)),
+                    .sites(|expression| matches!(member_parts(expression), Some((_, "model"))))
+                    .into_iter()
+                    .filter(|site| returns_own_model(piece, site)),
             );
         }
         Ok(Self {
@@ -44,14 +44,16 @@ impl<'a> Resolvers<'a> {
 
     /// The family that a resolver can put in place of an inherited model, and the variable that lifts it.
     pub fn cap(&self, source: &Source<'a>, definition: &Definition<'a>) -> Fact {
-        for &(module, function) in &self.overrides {
+        for site in &self.overrides {
             let resolve = |variables| {
                 let mut evaluator =
                     source.assuming(Assumptions { calls: Calls::OutsideConditions, variables, ..source.defaults() });
                 let agent = definition.object(&mut evaluator);
                 let written = evaluator.property(&agent, "model");
-                let result =
-                    evaluator.call_function(module, function, &[agent, Value::Unknown("it depends on the parent")]);
+                let result = {
+                    let function = evaluator.function_around(site);
+                    evaluator.invoke(&function, &[agent, Value::Unknown("it depends on the parent")])
+                };
                 let inherits = result.options().iter().any(|option| option.as_text() == Some("inherit"));
                 let mut caps = Vec::new();
                 for option in result.options().iter().filter(|_| inherits) {
@@ -89,15 +91,22 @@ fn is_field_of<'a>(expression: &'a Expression<'a>, owner: &str, field: &str) -> 
     member_parts(expression).is_some_and(|(object, name)| name == field && object.is_specific_id(owner))
 }
 
-/// Whether a function picks out one agent by name, and returns the model of any other as written.
-fn returns_own_model<'a>(piece: Piece<'a>, function: &'a Function<'a>) -> bool {
-    let Some(agent) = parameter(function, 0) else { return false };
-    let used = |field, test: fn(&AstKind) -> bool| {
-        let sites = piece.sites(|expression| is_field_of(expression, agent, field));
-        sites.iter().any(|site| site.ancestors.last().is_some_and(test))
-    };
-    used("model", |node| matches!(node, AstKind::ReturnStatement(_)))
-        && used("agentType", |node| matches!(node, AstKind::BinaryExpression(_)))
+/// Whether this `agent.model` is the result of a function of `agent` that picks out another by name.
+fn returns_own_model<'a>(piece: Piece<'a>, site: &Site<'a>) -> bool {
+    let mut outwards = site.ancestors.iter().rev().skip_while(|node| matches!(node, AstKind::ConditionalExpression(_)));
+    let is_result = matches!(outwards.next(), Some(AstKind::ReturnStatement(_) | AstKind::ArrowFunctionExpression(_)));
+    let parameters = site.ancestors.iter().rev().find_map(|node| match node {
+        AstKind::Function(function) => Some(&function.params),
+        AstKind::ArrowFunctionExpression(arrow) => Some(&arrow.params),
+        _ => None,
+    });
+    let agent = parameters.and_then(|parameters| parameters.items.first()?.pattern.get_identifier_name());
+    agent.is_some_and(|agent| {
+        let is_compared = |name: &Site| matches!(name.ancestors.last(), Some(AstKind::BinaryExpression(_)));
+        is_result
+            && is_field_of(site.expression, &agent, "model")
+            && piece.sites(|expression| is_field_of(expression, &agent, "agentType")).iter().any(is_compared)
+    })
 }
 
 /// The resolver is whatever reads the variable that overrides subagents' models.

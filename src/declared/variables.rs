@@ -4,7 +4,9 @@ use super::Source;
 use crate::facts::{Fact, Testimony};
 use crate::js::{Assumptions, Calls, Evaluator, Marker, Piece, Program, Site, member_parts};
 use oxc_ast::AstKind;
-use oxc_ast::ast::{Argument, BindingPattern, Expression, ObjectExpression, PropertyKey, VariableDeclarator};
+use oxc_ast::ast::{
+    Argument, BindingPattern, Expression, ForStatementLeft, ObjectExpression, PropertyKey, VariableDeclarator,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 const PREFIXES: [&str; 2] = ["CLAUDE_", "ANTHROPIC_"];
@@ -159,7 +161,7 @@ fn glance<'a>(program: &'a Program<'a>) -> Evaluator<'a> {
     Evaluator::new(
         program,
         Assumptions {
-            steps: 200,
+            steps: 1_000,
             calls,
             unset: &[],
             variables: Vec::new(),
@@ -175,7 +177,20 @@ fn reads_its_argument<'a>(program: &'a Program<'a>, call: &Site<'a>, name: &str)
     evaluator.variables_read.iter().any(|read| **read == *name)
 }
 
-/// The names in `env[constant]` and in `{NAME: local} = env`.
+/// The `list` in `for (key of list)` or `list.some((key) => …)` around a site.
+fn list_walked_by<'a>(key: &Expression, site: &Site<'a>) -> Option<&'a Expression<'a>> {
+    let binds = |pattern: &BindingPattern| pattern.get_identifier_name().is_some_and(|name| key.is_specific_id(&name));
+    site.ancestors.windows(2).rev().find_map(|pair| match *pair {
+        [AstKind::ForOfStatement(each), _] if let ForStatementLeft::VariableDeclaration(own) = &each.left => {
+            binds(&own.declarations.first()?.id).then_some(&each.right)
+        }
+        [AstKind::CallExpression(call), AstKind::ArrowFunctionExpression(each)] => Some(member_parts(&call.callee)?.0)
+            .filter(|_| each.params.items.first().is_some_and(|own| binds(&own.pattern))),
+        _ => None,
+    })
+}
+
+/// The names in `env[constant]`, in a loop over a list of them, and in `{NAME: local} = env`.
 fn taken_from<'a>(program: &'a Program<'a>, environment: &Site<'a>) -> Vec<String> {
     match environment.ancestors[..] {
         [.., AstKind::UnaryExpression(unary), _] if unary.operator.is_delete() => Vec::new(),
@@ -185,12 +200,10 @@ fn taken_from<'a>(program: &'a Program<'a>, environment: &Site<'a>) -> Vec<Strin
             Vec::new()
         }
         [.., AstKind::ComputedMemberExpression(member)] if member.expression.is_identifier_reference() => {
-            glance(program)
-                .at(&environment.beside(&member.expression))
-                .as_text()
-                .map(str::to_owned)
-                .into_iter()
-                .collect()
+            let (mut evaluator, key) = (glance(program), &member.expression);
+            let value = evaluator.at(&environment.beside(list_walked_by(key, environment).unwrap_or(key)));
+            let names = evaluator.items(&value).unwrap_or_else(|| vec![value]);
+            names.iter().filter_map(|name| name.as_text().map(str::to_owned)).collect()
         }
         [.., AstKind::VariableDeclarator(VariableDeclarator { id: BindingPattern::ObjectPattern(pattern), .. })] => {
             pattern.properties.iter().filter_map(|property| Some(property.key.static_name()?.into_owned())).collect()

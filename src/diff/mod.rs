@@ -73,28 +73,30 @@ pub fn diff(old: &Snapshot, new: &Snapshot, patterns: &[String]) -> Diff {
             }
         }
     }
-    let asked = |key: &str| {
-        !patterns.is_empty() || ["agent.*.model", "agent.*.exists"].iter().any(|core| key::matches(core, key))
-    };
-    let wide_gaps = wide_gaps(old, new, patterns);
+    let core = ["agent.*.model", "agent.*.exists"].map(String::from);
+    let asked = if patterns.is_empty() { &core[..] } else { patterns };
+    let wide: Vec<_> = asked.iter().filter(|pattern| pattern.contains('*')).cloned().collect();
     let broke_down = [old, new].iter().any(|side| side.failure().is_some() || side.could_not_run());
     diff.conclusive = compared + diff.changes.len() > 0
-        && !diff.not_compared.iter().any(|skipped| skipped.one_sided || asked(&skipped.key))
-        && !(broke_down && (patterns.is_empty() || !wide_gaps.is_empty()));
-    diff.not_compared.extend(wide_gaps);
+        && !diff.not_compared.iter().any(|skipped| skipped.one_sided || key::selected(asked, &skipped.key))
+        && (wide.is_empty() || wide_gaps(&[old, new], &wide).is_empty())
+        && !(broke_down && patterns.is_empty());
+    diff.not_compared.extend(wide_gaps(&[new, old], patterns));
     diff
 }
 
 /// Whole families of keys on which a witness was silent, so that not even their names are known.
-fn wide_gaps(old: &Snapshot, new: &Snapshot, patterns: &[String]) -> Vec<NotCompared> {
+pub fn wide_gaps(snapshots: &[&Snapshot], patterns: &[String]) -> Vec<NotCompared> {
     let mut gaps = Vec::new();
-    for (witness, record) in [new, old].iter().flat_map(|side| &side.witnesses) {
+    for (witness, record) in snapshots.iter().flat_map(|side| &side.witnesses) {
         for (pattern, why) in
             record.gaps.iter().filter(|(pattern, _)| pattern.contains('*') && *pattern != "env.*.default")
         {
             let families = match (pattern.as_str(), witness) {
-                ("*", Witness::Declared) => vec!["agent.*.definition.*", "env.*.exists"],
-                ("*", Witness::Observed) => vec!["agent.*.request.*", "session.*", "precedence.*", "env.*.reaches"],
+                ("*", Witness::Declared) => vec!["agent.*.definition.*", "env.*.exists", "env.*.default"],
+                ("*", Witness::Observed) => {
+                    vec!["agent.*.request.*", "session.*", "session.interactive.*", "precedence.*", "env.*.reaches"]
+                }
                 _ => vec![pattern.as_str()],
             };
             let asked = families

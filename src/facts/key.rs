@@ -36,15 +36,15 @@ pub fn selected(patterns: &[String], key: &str) -> bool {
     patterns.is_empty() || patterns.iter().any(|pattern| matches(pattern, key))
 }
 
-/// Whether two patterns can select a common key. May say yes when they cannot, never the reverse.
+/// Whether two patterns can select a common key. One that starts with `*` is lined up by its end.
 pub fn overlap(a: &str, b: &str) -> bool {
+    let fits = |(x, y): (&str, &str)| x.contains('*') && y.contains('*') || part_matches(x, y) || part_matches(y, x);
     match (a.contains('*'), b.contains('*')) {
         (_, false) => matches(a, b),
         (false, _) => matches(b, a),
-        _ if a.starts_with('*') || b.starts_with('*') => true,
+        _ if [a, b].iter().any(|pattern| pattern.starts_with('*') && pattern.ends_with('*')) => true,
+        _ if a.starts_with('*') || b.starts_with('*') => a.rsplit('.').zip(b.rsplit('.')).all(fits),
         _ => {
-            let fits =
-                |(x, y): (&str, &str)| x.contains('*') && y.contains('*') || part_matches(x, y) || part_matches(y, x);
             let (a_parts, b_parts) = (a.split('.').count(), b.split('.').count());
             let shorter = if a_parts < b_parts { a } else { b };
             a.split('.').zip(b.split('.')).all(fits) && (a_parts == b_parts || shorter.ends_with('*'))

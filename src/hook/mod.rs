@@ -21,10 +21,15 @@ pub fn command(executable: &Path, options: &[&str]) -> Result<String> {
     Ok(shlex::try_join([&[executable.as_str(), "hook"], options].concat())?)
 }
 
+/// Only a command exactly as `install` writes it: one that the user has added to is theirs.
 fn is_ours(hook: &Value) -> bool {
     let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    let is_agentdiff = |program: &str| Path::new(program).file_stem().is_some_and(|name| name == "agentdiff");
-    matches!(&words[..], [program, subcommand, ..] if is_agentdiff(program) && subcommand == "hook")
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [program, "hook"] | [program, "hook", "--policy", _] => {
+            Path::new(program).file_name().is_some_and(|name| name.to_string_lossy().contains("agentdiff"))
+        }
+        _ => false,
+    }
 }
 
 /// `text` with `command` on exactly these events. No events uninstall it.
@@ -127,8 +132,8 @@ mod tests {
 
     #[test]
     fn other_hooks_stay() {
-        let other = json!({"type": "command", "command": "echo agentdiff hook"});
-        let text = json!({"hooks": {"SessionStart": [{"hooks": [other, {"command": "/old/agentdiff hook"}]}]}, "model": "opus"});
+        let other = json!({"type": "command", "command": "agentdiff hook && ./mine.sh"});
+        let text = json!({"hooks": {"SessionStart": [{"hooks": [other, {"command": "/old/agentdiff-linux-x64 hook"}]}]}, "model": "opus"});
         let result: Value = edited(&text.to_string(), COMMAND, &[]).unwrap().parse().unwrap();
         assert_eq!(result, json!({"hooks": {"SessionStart": [{"hooks": [other]}]}, "model": "opus"}));
     }

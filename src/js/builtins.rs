@@ -1,6 +1,7 @@
 //! The few parts of JavaScript's standard library that definitions are built with.
 
 use super::eval::{Evaluator, RUN_TIME};
+use super::mutations::MUTATING_METHODS;
 use super::operators::{strictly_equal, to_number};
 use super::value::{Object, Scope, Value};
 use oxc_ast::ast::NewExpression;
@@ -138,18 +139,18 @@ impl<'a> Evaluator<'a> {
                 }
                 self.list(items)
             }
-            ("map" | "filter" | "find", [callback]) => {
+            ("map" | "forEach" | "filter" | "find", [callback]) => {
                 let mut results = Vec::new();
                 for (index, item) in items.into_iter().enumerate() {
                     let result = self.call(callback, &[item.clone(), Value::Number(index as f64)]);
                     match name {
-                        "map" => results.push(result),
+                        "map" | "forEach" => results.push(result),
                         _ if !result.truthy()? => {}
                         "find" => return Some(item),
                         _ => results.push(item),
                     }
                 }
-                if name == "find" { Value::Undefined } else { self.list(results) }
+                if matches!(name, "find" | "forEach") { Value::Undefined } else { self.list(results) }
             }
             ("push", _)
                 if let Value::List(own) = list
@@ -158,11 +159,7 @@ impl<'a> Evaluator<'a> {
                 own.data.borrow_mut().extend_from_slice(arguments);
                 Value::Number((items.len() + arguments.len()) as f64)
             }
-            (
-                "push" | "pop" | "shift" | "unshift" | "splice" | "sort" | "reverse" | "fill" | "add" | "delete"
-                | "clear",
-                _,
-            ) => {
+            _ if MUTATING_METHODS.contains(&name) => {
                 Self::forget_length(list);
                 return None;
             }

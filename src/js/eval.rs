@@ -77,6 +77,18 @@ impl<'a> Evaluator<'a> {
         self.unless_spent(value)
     }
 
+    /// The innermost function around a site.
+    pub fn function_around(&mut self, site: &Site<'a>) -> Value<'a> {
+        let depth = site.ancestors.iter().rposition(|node| node.is_function_like());
+        match (depth.and_then(|depth| site.enclosing(depth)), site.function()) {
+            (Some(expression), _) => self.at(&expression),
+            (None, Some(declared)) if depth.is_some_and(|depth| depth < 2) => {
+                Self::function(declared, &Scope { module: site.module, frame: None })
+            }
+            _ => Value::Unknown(RUN_TIME),
+        }
+    }
+
     /// Calls a top-level function.
     pub fn call_function(&mut self, module: usize, function: &'a Function<'a>, arguments: &[Value<'a>]) -> Value<'a> {
         let function = Self::function(function, &Scope { module, frame: None });
@@ -222,13 +234,15 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    fn local(name: &str, scope: &Scope<'a>) -> Option<Value<'a>> {
+        let mut frames = std::iter::successors(scope.frame.as_ref(), |frame| frame.outer.as_ref());
+        frames.find_map(|frame| {
+            frame.variables.data.borrow().iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone())
+        })
+    }
+
     pub(super) fn lookup(&mut self, name: &'a str, scope: &Scope<'a>) -> Value<'a> {
-        for frame in std::iter::successors(scope.frame.as_ref(), |frame| frame.outer.as_ref()) {
-            if let Some((_, value)) = frame.variables.data.borrow().iter().find(|(own, _)| *own == name) {
-                return value.clone();
-            }
-        }
-        self.global(scope.module, name)
+        Self::local(name, scope).unwrap_or_else(|| self.global(scope.module, name))
     }
 
     pub(super) fn global(&mut self, module: usize, name: &'a str) -> Value<'a> {
@@ -301,7 +315,7 @@ impl<'a> Evaluator<'a> {
         set.map_or(Value::Undefined, |(_, value)| value.clone())
     }
 
-    /// A call whose result is not `wanted` is followed only if it could change an argument.
+    /// A call whose result is not `wanted` is followed only if it could change an argument or a local.
     pub(super) fn call_expression(
         &mut self,
         call: &'a CallExpression<'a>,
@@ -324,15 +338,15 @@ impl<'a> Evaluator<'a> {
                 _ => self.method(receiver, method, &arguments),
             });
         }
-        let mutable = arguments.iter().any(|argument| matches!(argument, Value::List(_) | Value::Object(_)));
+        let is_local = |id: &IdentifierReference| Self::local(&id.name, scope).is_some();
+        let mutable = arguments.iter().any(|argument| matches!(argument, Value::List(_) | Value::Object(_)))
+            || call.callee.get_identifier_reference().is_some_and(is_local);
         let skipped =
             self.assume.calls == Calls::None || self.in_condition && self.assume.calls == Calls::OutsideConditions;
+        if skipped && !wanted && mutable {
+            self.spend(usize::MAX);
+        }
         if skipped || !wanted && !mutable {
-            // Whatever was handed to code that is not followed may have been changed by it.
-            arguments
-                .iter()
-                .filter(|_| !wanted)
-                .for_each(|argument| self.set_property(argument, None, Value::Undefined));
             return Value::Unknown(RUN_TIME);
         }
         let function = self.eval(&call.callee, scope);

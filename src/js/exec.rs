@@ -131,6 +131,15 @@ impl<'a> Evaluator<'a> {
             Statement::ContinueStatement(jump) if jump.label.is_none() => {
                 Outcome { continues: true, ..Outcome::default() }
             }
+            // A `var` outlives its block, which frames do not model.
+            Statement::BlockStatement(block)
+                if block
+                    .body
+                    .iter()
+                    .any(|inner| matches!(inner, Statement::VariableDeclaration(list) if list.kind.is_var())) =>
+            {
+                return None;
+            }
             Statement::BlockStatement(block) => self.statements(&block.body, &self.enter(scope, Vec::new())),
             Statement::IfStatement(choice) => self.if_statement(choice, scope),
             Statement::TryStatement(attempt) if attempt.finalizer.is_none() => {

@@ -8,6 +8,7 @@ mod builtins;
 mod corpus;
 mod eval;
 mod exec;
+mod mutations;
 mod objects;
 mod operators;
 mod outline;

@@ -51,6 +51,10 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn unary(&mut self, unary: &'a UnaryExpression<'a>, scope: &Scope<'a>) -> Value<'a> {
+        if let Some(member) = unary.argument.as_member_expression().filter(|_| unary.operator.is_delete()) {
+            let (object, key) = (self.eval(member.object(), scope), self.member_key(member, scope));
+            self.set_property(&object, key.printed(), Value::Undefined);
+        }
         let operand = self.eval(&unary.argument, scope);
         operand.map(|operand| {
             let result = match unary.operator {

@@ -15,7 +15,7 @@ const STARTERS: [&[u8]; 8] = [b"var", b"function", b"let", b"const", b"import", 
 pub struct Outline {
     /// Where each piece starts, then where the last one ends. A piece is whole statements.
     pub bounds: Vec<usize>,
-    /// Names that may be bound or assigned at top level.
+    /// Names that may be bound, assigned or changed at top level.
     pub names: Vec<Range<usize>>,
 }
 
@@ -193,7 +193,8 @@ impl Scanner<'_> {
                 1 => self.is_binding_list(),
                 _ => false,
             };
-            if previous != b'.' && (assigned || listed) {
+            let is_changed = after.first() == Some(&b'.') && b";{},)".contains(&previous);
+            if previous != b'.' && (assigned || listed || is_changed) {
                 self.outline.names.push(start..at);
             }
         }

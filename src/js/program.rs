@@ -1,6 +1,7 @@
 //! Parses pieces of a corpus on demand, and finds what a top-level name is bound to.
 
 use super::corpus::{Corpus, Marker};
+use super::mutations::{changed_in, lazy_initialiser};
 use oxc_allocator::Allocator;
 use oxc_ast::ast::*;
 use oxc_parser::{ParseOptions, Parser};
@@ -13,15 +14,6 @@ use std::cell::{OnceCell, RefCell};
 pub struct Piece<'a> {
     pub module: usize,
     pub statements: &'a [Statement<'a>],
-}
-
-impl<'a> Piece<'a> {
-    pub fn functions(self) -> impl Iterator<Item = &'a Function<'a>> {
-        self.statements.iter().filter_map(|statement| match declaration(statement)? {
-            Declaration::FunctionDeclaration(function) => Some(&**function),
-            _ => None,
-        })
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +34,8 @@ pub struct Program<'a> {
     arena: &'a Allocator,
     pieces: RefCell<FxHashMap<(usize, usize), Option<Piece<'a>>>>,
     bindings: RefCell<FxHashMap<(usize, &'a str), Option<Binding<'a>>>>,
+    /// The names that each piece changes, by the piece's address.
+    changed: RefCell<FxHashMap<usize, Vec<&'a str>>>,
     /// Each module's names, with the first position that may bind each and any further ones.
     names: Vec<OnceCell<Names<'a>>>,
     by_file_name: OnceCell<FxHashMap<&'a str, usize>>,
@@ -56,6 +50,7 @@ impl<'a> Program<'a> {
             names,
             pieces: RefCell::default(),
             bindings: RefCell::default(),
+            changed: RefCell::default(),
             by_file_name: OnceCell::new(),
         }
     }
@@ -140,7 +135,17 @@ impl<'a> Program<'a> {
         let search = || {
             let mut found = Vec::new();
             for piece in self.candidates(module, name) {
-                piece?.statements.iter().for_each(|statement| bindings_in(statement, name, &mut found));
+                let statements = piece?.statements;
+                if self
+                    .changed
+                    .borrow_mut()
+                    .entry(statements.as_ptr().addr())
+                    .or_insert_with(|| changed_in(statements))
+                    .contains(&name)
+                {
+                    return None;
+                }
+                statements.iter().for_each(|statement| bindings_in(statement, name, &mut found));
                 // Imports and functions are never assigned to, so the search can stop.
                 if let [fixed @ (Binding::Import(..) | Binding::Function(_))] = found[..] {
                     return Some(fixed);
@@ -148,6 +153,13 @@ impl<'a> Program<'a> {
             }
             let mut valued = found.iter().filter(|binding| !matches!(binding, Binding::Empty));
             match (valued.next(), valued.next()) {
+                // An empty object or list is there to be filled: a namespace, an enum, a registry.
+                (Some(Binding::Expression(Expression::ObjectExpression(object))), _)
+                    if object.properties.is_empty() =>
+                {
+                    None
+                }
+                (Some(Binding::Expression(Expression::ArrayExpression(list))), _) if list.elements.is_empty() => None,
                 (Some(only), None) => Some(*only),
                 (None, _) => found.first().copied(),
                 _ => None,
@@ -237,16 +249,11 @@ fn bindings_in<'a>(statement: &'a Statement<'a>, name: &str, found: &mut Vec<Bin
     }
 }
 
-/// Bundlers defer a module's top-level code as `var init = once(() => { name = … })`.
 fn lazy_assignments_in<'a>(init: &'a Expression<'a>, name: &str, found: &mut Vec<Binding<'a>>) {
-    let Expression::CallExpression(call) = init else { return };
-    let [Argument::ArrowFunctionExpression(deferred)] = call.arguments.as_slice() else { return };
-    let ArrowFunctionBody::FunctionBody(body) = &deferred.body else { return };
-    if deferred.params.items.is_empty() && !super::sites::locals(&deferred.params, Some(body)).contains(&name) {
-        for statement in &body.statements {
-            if let Statement::ExpressionStatement(statement) = statement {
-                assignments_in(&statement.expression, name, found);
-            }
+    let Some((body, _)) = lazy_initialiser(init).filter(|(_, locals)| !locals.contains(&name)) else { return };
+    for statement in &body.statements {
+        if let Statement::ExpressionStatement(statement) = statement {
+            assignments_in(&statement.expression, name, found);
         }
     }
 }

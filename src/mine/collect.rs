@@ -4,9 +4,10 @@ use super::{AgentFile, Config, Frontmatter, Item, Scope, allowlist};
 use crate::facts::model::PROVIDERS;
 use crate::files;
 use crate::host::Host;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const MAX_AGENT_FILES: usize = 5_000;
@@ -113,7 +114,7 @@ pub fn collect(host: &Host) -> Result<Config> {
 
 /// Claude Code skips a malformed file, so it is named and left out. One that cannot be read is an error.
 fn read_json(host: &Host, path: &Path, config: &mut Config) -> Result<Option<Value>> {
-    let text = if path.exists() { files::read_text(path)? } else { String::new() };
+    let text = if exists(path)? { files::read_text(path)? } else { String::new() };
     Ok(match serde_json::from_str(&text) {
         Ok(file) => Some(file),
         Err(_) if text.trim().is_empty() => None,
@@ -127,12 +128,24 @@ fn read_json(host: &Host, path: &Path, config: &mut Config) -> Result<Option<Val
     })
 }
 
+/// A file that cannot be looked at must not pass for one that is not there.
+fn exists(path: &Path) -> Result<bool> {
+    match path.try_exists() {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
+        answer => answer.with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
 fn files_under(folder: &Path, extension: &str, depth: usize) -> Result<Vec<PathBuf>> {
-    let entries =
-        walkdir::WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name().into_iter().flatten();
-    let wanted = entries
-        .filter(|entry| entry.file_type().is_file() && entry.path().extension().is_some_and(|own| own == extension));
-    let paths: Vec<_> = wanted.map(walkdir::DirEntry::into_path).take(MAX_AGENT_FILES + 1).collect();
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name().into_iter();
+    let wanted = entries.filter(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file() && entry.path().extension().is_some_and(|own| own == extension),
+        Err(error) => error.io_error().is_some_and(|error| error.kind() == ErrorKind::PermissionDenied),
+    });
+    let paths: Vec<_> = wanted
+        .map(|entry| entry.map(walkdir::DirEntry::into_path))
+        .take(MAX_AGENT_FILES + 1)
+        .collect::<Result<_, _>>()?;
     ensure!(paths.len() <= MAX_AGENT_FILES, "{} holds over {MAX_AGENT_FILES} .{extension} files", folder.display());
     Ok(paths)
 }

@@ -1,10 +1,10 @@
 //! Fills a folder with the snapshots of a range of releases.
 
 use super::{Range, Releases, Resolved};
-use crate::facts::{NewerSchema, Snapshot, key};
+use crate::facts::{NewerSchema, Snapshot, Witness, key};
 use crate::progress::{Total, ensure_not_interrupted};
 use crate::{files, store};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use semver::Version;
 use std::ops::RangeBounds;
 use std::path::Path;
@@ -55,9 +55,11 @@ impl Releases<'_> {
 
     fn fill_one(&self, version: &Version, folder: &Path) -> Result<Outcome> {
         let earlier = match store::read_snapshot(&store::snapshot_path(folder, version)) {
-            Ok(earlier) if earlier.version == *version && self.is_final(&earlier) => return Ok(Outcome::Kept),
+            Ok(earlier) if earlier.version == *version && earlier.package.is_some() && self.is_final(&earlier) => {
+                return Ok(Outcome::Kept);
+            }
             Err(newer) if newer.is::<NewerSchema>() => return Err(newer),
-            earlier => earlier.ok().filter(|earlier| earlier.version == *version),
+            earlier => earlier.ok().filter(|earlier| earlier.version == *version && earlier.package.is_some()),
         };
         let release = Resolved::Published(version.clone());
         let snapshot = match self.stored(&release)?.filter(|stored| self.is_final(stored)) {
@@ -89,12 +91,30 @@ impl Releases<'_> {
 
     pub fn write(snapshot: &Snapshot, folder: &Path) -> Result<Outcome> {
         let path = store::snapshot_path(folder, &snapshot.version);
-        if let Err(newer) = store::read_snapshot(&path)
-            && newer.is::<NewerSchema>()
-        {
-            return Err(newer);
+        let substance =
+            |snapshot: &Snapshot| [snapshot.package.is_some(), snapshot.get("session.model").known().is_some()];
+        match store::read_snapshot(&path) {
+            Err(newer) if newer.is::<NewerSchema>() => return Err(newer),
+            Ok(earlier) if substance(&earlier).into_iter().zip(substance(snapshot)).any(|(had, has)| had && !has) => {
+                bail!(
+                    "{} has the published package's hash or a run, which the new snapshot lacks; delete it or give another --out",
+                    path.display()
+                )
+            }
+            _ => files::write_atomically(&path, snapshot.to_json())?,
         }
-        files::write_atomically(&path, snapshot.to_json())?;
-        Ok(snapshot.failure().map_or(Outcome::Written, |why| Outcome::Incomplete(why.into())))
+        let unread = snapshot.witnesses.values().find_map(|record| record.gaps.get("agent.*"));
+        let unrun = || {
+            snapshot
+                .witnesses
+                .get(&Witness::Observed)?
+                .gaps
+                .get("*")
+                .filter(|_| snapshot.could_not_run() || snapshot.known_facts() == 0)
+        };
+        Ok(snapshot
+            .failure()
+            .or(unread.or_else(unrun).map(String::as_str))
+            .map_or(Outcome::Written, |why| Outcome::Incomplete(why.into())))
     }
 }

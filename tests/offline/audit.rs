@@ -30,7 +30,7 @@ fn asked(prompt: &str) -> String {
 }
 
 fn untidy_tree(machine: &Machine) {
-    let returned = json!({"type": "user", "message": {"content": [{"tool_use_id": "call flat"}]}, "toolUseResult": {"agentId": "f", "usage": {}}});
+    let returned = json!({"type": "user", "message": {"content": [{"tool_use_id": "call flat"}]}, "toolUseResult": {"agentId": "f"}});
     let progress = json!({"type": "progress", "data": {"agentId": "f", "message": reply("flat", OPUS, 4).parse::<Value>().unwrap()}});
     let main = [
         spawn("m1", "Inline", "inline"),

@@ -69,13 +69,19 @@ fn a_gate_never_passes_by_accident() {
         ("[claims]\n\"limit.*\" = { unchanged = true }", 2, "needs a `release`"),
         ("\"limit.spawn_depth\" = 3", 2, "go under `[claims]`"),
         ("[claims]\n\na = = 1", 2, "policy.toml:3: not valid TOML"),
+        ("[claims]\n\"agent.Plan.model_cap\" = { at_most = \"haiku\" }", 1, "is absent"),
+        ("release = \"2.1.357\"\n[claims]\n\"env.*\" = { unchanged = true }", 3, "compiled"),
         ("[claims]", 2, "no claims"),
         (&format!("[claims]\na = {}", "[".repeat(100_000)), 2, "not valid TOML"),
     ];
     for (claims, status, message) in cases {
         check(claims, "2.1.358").exits(status).says(message);
     }
+    check("[claims]\n\"agent.*.request.effort\" = { at_least = \"low\" }", "2.1.197").exits(1).says("agent.Explore");
     let machine = Machine::new();
+    let gate = ["2.1.357", "2.1.358", "--exit-code", "--key", "limit.*", "--key", "*.request.model"];
+    machine.run(&gate).exits(0);
+    machine.run(&[&gate[..], &["--key", "env.*.exists"]].concat()).exits(3);
     machine.write("project/a.md", "Nothing here");
     machine.run(&["check", ".", "--release", "2.1.358"]).exits(2).says("no claims were found");
     machine.run(&["check", "missing.md", "--release", "2.1.358"]).exits(2);

@@ -95,12 +95,54 @@ fn evaluation_ends_within_its_budgets() {
 }
 
 #[test]
+fn a_value_that_is_changed_later_is_right_or_unknown() {
+    let cases = [
+        (r#"var T=["Read"];function g(){}T.push("Bash");function f(){return T}"#, None),
+        (r#"var T,i=once(()=>{T=["Read"];if(ready())T=["Bash"]});function f(){return T}"#, None),
+        (r#"var O={t:["Read"]};O.t=["Bash"];function f(){return O.t}"#, None),
+        (r#"var N={};expose(N,{T:()=>["Bash"]});function f(){return N.T}"#, None),
+        (r#"var t=["Read"];function f(){if(ready()){var t=["Bash"]}return t}"#, None),
+        (r#"function f(){let t=[];["Bash"].forEach((x)=>t.push(x));return t}"#, Some(json!(["Bash"]))),
+        (r#"function f(){let t=[],add=(x)=>t.push(x);add("Bash");return t}"#, Some(json!(["Bash"]))),
+        (r#"function f(){let o={t:["Read"]};delete o.t;return o.t??["Bash"]}"#, Some(json!(["Bash"]))),
+    ];
+    for (code, expected) in cases {
+        let shown = facts(&Machine::new(), script("9.0.0", "Scout", "haiku").replace("[\"*\"]", "f()") + code);
+        let tools = &shown["facts"]["agent.Scout.definition.tools"];
+        assert!(
+            tools.get("value") == expected.as_ref() && tools["unknown"].is_string() == expected.is_none(),
+            "{code}: {tools}"
+        );
+    }
+}
+
+#[test]
+fn a_refactoring_removes_nothing() {
+    let (machine, base) = (Machine::new(), script("9.0.0", "Scout", "inherit"));
+    let plan = r#"var p={agentType:"Plan",whenToUse:"To look",tools:["*"],source:"built-in",model:"inherit"};"#;
+    let resolver = r#"function r(e,m){if(e.agentType!==a.agentType)return e.model;return m.big?"opus":"inherit"}"#;
+    let rewrites = [
+        (plan, r#"var p={...a,agentType:"Plan"};"#, 0),
+        (plan, r#"function make(n){return{agentType:n,whenToUse:"x",source:"built-in"}}"#, 3),
+        (resolver, r#"var r=(e,m)=>e.agentType!==a.agentType?e.model:m.big?"opus":"inherit";"#, 0),
+        ("process.env.CLAUDE_ONE;", r#"var n=["CLAUDE_ONE"];function f(){for(let k of n)use(process.env[k])}"#, 0),
+    ];
+    for (before, after, status) in rewrites {
+        let [before, after] =
+            [("a.js", before), ("b.js", after)].map(|(name, code)| machine.write(name, base.clone() + code));
+        machine.run(&[&before, &after, "--no-run", "--exit-code"]).exits(status);
+        machine.run(&[&after, &after, "--no-run", "--exit-code"]).exits(status);
+    }
+}
+
+#[test]
 fn bad_input_gets_a_clear_error() {
     let (machine, whole) = (Machine::new(), executable("9.0.0", "haiku"));
     let with = |code: String| (script("9.0.0", "Scout", "haiku") + &code).into_bytes();
     let cases = [
         (Vec::new(), "it is empty"),
         (b"console.log(1)".to_vec(), "does not name a Claude Code version"),
+        (script("9.0.0", "A", "b").split("var a").next().unwrap().into(), "truncated"),
         (vec![0; 99], "neither JavaScript nor an executable"),
         (whole[..whole.len() / 2].to_vec(), "no Bun payload"),
         (pe(&[0; 9])[..515].to_vec(), "truncated"),

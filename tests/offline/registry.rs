@@ -211,4 +211,7 @@ fn a_release_that_yields_less_than_the_one_before_fails_a_strict_run() {
     write(executable("9.0.0", "haiku")).exits(0);
     write(executable("9.0.1", "opus")).exits(0);
     write(crate::fixtures::compiled()).exits(3).says("9.9.9: no longer known");
+    assert!(!machine.path("project/out/9.9.9.json").exists());
+    machine.run(&["snapshot", "2.1.50", "--out", "out"]).exits(0);
+    write(executable("2.1.50", "opus")).exits(2).says("which the new snapshot lacks");
 }
