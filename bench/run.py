@@ -62,8 +62,10 @@ class Bench:
         return self.time([self.program, *arguments], runs, before)
 
     def release(self, version: str) -> Path:
-        self.output(self.program, "snapshot", version, "--fresh", "--no-run", "--out", "fetched")
-        return self.home / f".cache/agentdiff/releases/{version}-linux-x64/package/claude"
+        path = self.home / f".cache/agentdiff/releases/{version}-linux-x64/package/claude"
+        if not path.exists():
+            self.output(self.program, "explain", version)
+        return path
 
     def scan(self, version: str) -> Cost:
         return self.time([sys.executable, self.options.baseline, self.release(version)], runs=5)

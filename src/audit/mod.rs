@@ -37,7 +37,7 @@ fn transcripts_under(folder: &Path, unreadable: &mut u64) -> Vec<PathBuf> {
         });
     let is_transcript = |entry: &walkdir::DirEntry| {
         entry.file_type().is_file()
-            && entry.path().extension().is_some_and(|own| own == "jsonl")
+            && entry.path().extension().is_some_and(|own| own.eq_ignore_ascii_case("jsonl"))
             && entry.file_name() != "journal.jsonl"
     };
     entries.filter(is_transcript).map(walkdir::DirEntry::into_path).collect()

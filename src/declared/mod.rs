@@ -109,7 +109,9 @@ fn read_half(
 ) -> Option<Part> {
     let arena = oxc_allocator::Allocator::default();
     let (program, mut part, mut names) = (Program::new(corpus, &arena), Part::default(), Names::default());
-    let reads = program.half_of_pieces_with(&variables::MARKERS, half).map(|pieces| names.find(&program, pieces));
+    let reads = program
+        .pieces_where(&variables::MARKERS, |number, text| number % 2 == half && !variables::is_library(text))
+        .map(|pieces| names.find(&program, pieces));
     to_other.send(names.clone()).ok()?;
     names.merge(from_other.recv().ok()?);
     let variables = names.variables();

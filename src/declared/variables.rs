@@ -41,6 +41,11 @@ fn may_be_read(text: &[u8], at: usize) -> bool {
     }
 }
 
+/// A piece this large that never names the product is a bundled library, whose variables are its own.
+pub fn is_library(piece: &[u8]) -> bool {
+    piece.len() > 512 << 10 && PREFIXES.iter().all(|prefix| memchr::memmem::find(piece, prefix.as_bytes()).is_none())
+}
+
 fn has_prefix(name: &str) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

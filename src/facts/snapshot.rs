@@ -82,7 +82,9 @@ impl Snapshot {
     pub fn testimony(&self, witness: Witness) -> Testimony {
         let record = self.witnesses.get(&witness).cloned().unwrap_or_default();
         let facts = self.facts.iter().filter_map(|(key, fact)| {
-            let value = fact.said_by(witness).filter(|value| !(value.is_null() && record.rules_out(key)))?;
+            // A run states an absence outright; the source only rules things out.
+            let is_implied = |value: &Value| witness == Witness::Declared && value.is_null() && record.rules_out(key);
+            let value = fact.said_by(witness).filter(|value| !is_implied(value))?;
             Some((key.clone(), Fact { value: Some(value.clone()), ..fact.clone() }))
         });
         Testimony { facts: facts.collect(), record }

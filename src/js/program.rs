@@ -61,12 +61,8 @@ impl<'a> Program<'a> {
         self.pieces_where(markers, |_, text| needles.iter().all(|needle| needle.find(text).is_some()))
     }
 
-    /// Every second piece that holds one of `markers`; `half` is 0 or 1.
-    pub fn half_of_pieces_with(&self, markers: &[Marker], half: usize) -> Result<Vec<Piece<'a>>, &'static str> {
-        self.pieces_where(markers, |number, _| number % 2 == half)
-    }
-
-    fn pieces_where(
+    /// The pieces that hold one of `markers`, if `wanted` accepts their number among those and their text.
+    pub fn pieces_where(
         &self,
         markers: &[Marker],
         wanted: impl Fn(usize, &[u8]) -> bool,

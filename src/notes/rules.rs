@@ -51,11 +51,17 @@ fn difference(change: &Change) -> AnyOf {
 
 fn agent_names(name: &str) -> AnyOf {
     let name = key::name_of(name).to_lowercase();
-    let qualified = ["` agent", "` subagent", " agent", " subagent", " sub-agent", " and plan", "/plan"]
-        .map(|noun| format!("{name}{noun}"));
+    let qualified = ["` agent", "` subagent", " agent", " subagent", " subagents", " sub-agent", " and plan", "/plan"]
+        .map(|noun| word(&format!("{name}{noun}")));
     // One common word, such as Plan or Bash, names an agent only beside the word for one.
     let alone = [word(&name), word(&name.replace('-', " "))].into_iter().filter(|_| name.contains('-'));
     qualified.into_iter().chain(alone).collect()
+}
+
+/// `maxTurns` is also written max turns.
+fn spellings(field: &str) -> AnyOf {
+    let spaced: String = field.chars().flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain([c])).collect();
+    vec![word(field), word(&spaced)]
 }
 
 impl Rule {
@@ -83,7 +89,7 @@ impl Rule {
                         vec![if field == "request.model" { new_model() } else { Vec::new() }],
                     ],
                     "effort" => vec![about("effort"), effort_default()],
-                    "thinking" => vec![about("thinking"), vec![any("thinking"), any("default|adaptive")]],
+                    "thinking" => vec![about("thinking"), vec![any("thinking"), any("by default|adaptive")]],
                     "max_tokens" => vec![output_cap()],
                     "background" => {
                         vec![vec![[agent(), subagents()].concat(), any("background"), any("default|always")]]
@@ -95,10 +101,13 @@ impl Rule {
                         vec![vec![agent()], vec![subagents(), any("system prompt|instructions|guidance")]]
                     }
                     "exists" | "offered" => vec![vec![agent()], vec![vec![word(name)], subagents()]],
-                    own => vec![vec![agent()], vec![vec![word(own)], any("agent|subagent")]],
+                    own => vec![vec![agent(), [spellings(own), value()].concat()]],
                 };
                 // A new or removed agent brings or takes all its facts with it.
-                alternatives.extend((change.from.is_null() || change.to.is_null()).then(|| vec![agent()]));
+                alternatives.extend(
+                    (change.from.is_null() || change.to.is_null())
+                        .then(|| vec![agent(), any("add|new$|introduc|remov|deprecat")]),
+                );
                 alternatives
             }
             ("session", ..) if change.key.ends_with("model") => vec![vec![new_model()], vec![any("default model")]],
@@ -118,7 +127,7 @@ impl Rule {
             ("model", _, "default_effort") => vec![effort_default()],
             ("model", _, "max_output_tokens") => vec![output_cap()],
             ("model", _, "context_window") => vec![vec![any("context"), [model_names(name), any("1m$")].concat()]],
-            ("model", ..) => vec![vec![any("pric|cost"), [model_names(name), any("model")].concat()]],
+            ("model", ..) => vec![vec![any("pric|cost"), model_names(name)]],
             ("limit", "spawn_depth", _) => vec![vec![subagents(), any("nest|depth|deep|their own")]],
             ("limit", "concurrent_subagents", _) => {
                 vec![vec![subagents(), any("concurren|at once|at a time|parallel")]]

@@ -54,10 +54,13 @@ impl Setup {
 
 pub fn observe(lab: &Lab, out: &mut Testimony) -> Result<Defaults, Failure> {
     let terminal = Setup { surface: Surface::Terminal, ..Setup::default() };
-    let terminal = terminal.with_hook("UserPromptSubmit", &format!("/bin/cat > \"$HOME/../{}\"", spawn::HOOK_INPUT));
-    let mut surveys = super::side_by_side(&[Setup::default(), terminal], |setup| survey(lab, setup)).into_iter();
+    let with_hook = terminal.with_hook("UserPromptSubmit", &format!("/bin/cat > \"$HOME/../{}\"", spawn::HOOK_INPUT));
+    let mut surveys = super::side_by_side(&[Setup::default(), with_hook], |setup| survey(lab, setup)).into_iter();
     let (base, headless) = surveys.next().expect("two surveys")?;
-    let terminal = surveys.next().expect("two surveys").map(|(_, seen)| seen);
+    // Some releases stall on the hook. One that also stalls without it, though it ran headless, always will.
+    let without_hook =
+        |_| survey(lab, &terminal).map_err(|failure| Failure::lasting(format!("in a terminal, {}", failure.why)));
+    let terminal = surveys.next().expect("two surveys").or_else(without_hook).map(|(_, seen)| seen);
     testify_session("session", &headless, out);
     match &terminal {
         Ok(seen) => testify_session("session.interactive", seen, out),

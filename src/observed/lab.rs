@@ -45,6 +45,7 @@ pub enum Surface {
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
     pub surface: Surface,
+    pub is_long: bool,
     pub arguments: Vec<String>,
     pub variables: BTreeMap<String, String>,
     /// By path under the run's folder, which holds `home`, `project` and `managed`.

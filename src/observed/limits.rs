@@ -9,7 +9,7 @@ use crate::stand_in::Request;
 /// How far each limit is tried before it is called unlimited.
 const MAX_DEPTH: usize = 12;
 const MAX_AGENTS: usize = 210;
-const WAVE: usize = 35;
+const WAVE: usize = 20;
 /// An agent with one tool and a one-line prompt, which costs the release the least to start.
 const SMALL: &str = "agentdiff-small";
 const NO_TOOL: &str = "no tool that starts subagents was recognised";
@@ -62,19 +62,19 @@ fn depth(lab: &Lab, setup: &Setup, first: Option<&Request>) -> Result<Fact, Fail
 /// `has_background` says whether the release can run a subagent without waiting for it.
 pub fn testify_breadth(lab: &Lab, setup: &Setup, has_background: bool, out: &mut Testimony) {
     let file = format!("---\nname: {SMALL}\ndescription: A probe\ntools: Read\n---\nAnswer in one word.\n");
-    let setup = setup.with_file(&format!("home/.claude/agents/{SMALL}.md"), file);
-    let at_once = match has_background {
-        true => accepted(lab, &setup, true, WAVE),
-        false => {
+    let setup = Setup { is_long: true, ..setup.with_file(&format!("home/.claude/agents/{SMALL}.md"), file) };
+    let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+    let counts = super::side_by_side(&[true, false], |background| match background {
+        true if has_background => accepted(lab, &setup, true, WAVE),
+        true => {
             Err(Failure::lasting("subagents run only in the foreground, where extra ones wait and none is refused"))
         }
-    };
-    let in_all = match at_once {
-        Ok(MAX_AGENTS) => Ok(MAX_AGENTS),
-        _ => {
-            let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
-            accepted(lab, &in_turn, false, at_once.clone().unwrap_or(WAVE).min(WAVE))
-        }
+        false => accepted(lab, &in_turn, false, WAVE),
+    });
+    let (at_once, in_all) = match &counts[0] {
+        // The waves were wider than the release allows, so a refusal said nothing of the session's limit.
+        Ok(few) if *few < WAVE => (Ok(*few), accepted(lab, &in_turn, false, *few)),
+        at_once => (at_once.clone(), counts[1].clone()),
     };
     match &in_all {
         Ok(MAX_AGENTS) => out.add(key::PER_SESSION, unlimited(MAX_AGENTS)),

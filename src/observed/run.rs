@@ -46,7 +46,7 @@ pub struct Run<'r> {
 impl<'r> Run<'r> {
     pub fn start(lab: &'r Lab<'r>, setup: &Setup, prompt: &str) -> Result<Self, Failure> {
         let start = || -> anyhow::Result<Self> {
-            let turn = Turn::wait();
+            let turn = Turn::wait(setup.is_long);
             let scratch = Scratch::new(lab.scratch.path())?;
             let listener = TcpListener::bind(("127.0.0.1", 0))?;
             let launch = lab.prepare(setup, prompt, scratch.path(), listener.local_addr()?.port())?;
@@ -149,10 +149,11 @@ struct Turn;
 static TURNS: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
 
 impl Turn {
-    fn wait() -> Self {
+    /// A long run does not queue, or it would end up running alone after all the others.
+    fn wait(is_long: bool) -> Self {
         let most = std::thread::available_parallelism().map_or(1, usize::from).min(5) + 1;
         let taken = TURNS.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *TURNS.1.wait_while(taken, |taken| *taken >= most).unwrap_or_else(PoisonError::into_inner) += 1;
+        *TURNS.1.wait_while(taken, |taken| *taken >= most && !is_long).unwrap_or_else(PoisonError::into_inner) += 1;
         Self
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 {%- for group in groups %}<section class="chart" aria-label="{{ group.name }} over all releases"><h3>{{ group.name }}</h3>
 <div class="axis" aria-hidden="true">{% for (label, width) in ticks %}<span style="flex:{{ width }}">{{ label }}</span>{% endfor %}</div>
 {% for bar in group.bars %}<div class="row"><a class="name" href="{{ bar.page }}">{{ bar.name }}</a><div class="bar" role="img" aria-label="{{ bar.spoken() }}">
-{%- for segment in bar.segments %}<span class="{{ segment.class }}" style="flex:{{ segment.releases }}" title="{{ segment.title }}"><b>{{ segment.label }}</b></span>{% endfor -%}
+{%- for segment in bar.segments %}<span class="{{ segment.class }}" style="flex:{{ segment.releases }}" title="{{ segment.title }}"><b>{{ segment.label }}</b><i>{{ segment.abbreviation() }}</i></span>{% endfor -%}
 </div><span class="now">{{ bar.now }}</span></div>
 {% endfor %}</section>{% endfor %}"#
 )]
@@ -49,6 +49,23 @@ struct Segment {
     releases: usize,
 }
 
+impl Segment {
+    /// For a segment too narrow for its label, so that colour is never all that it has.
+    fn abbreviation(&self) -> String {
+        match (self.label.as_str(), self.label.split_once(' ')) {
+            ("unlimited", _) => "∞".into(),
+            ("unknown", _) => "?".into(),
+            ("none" | "not offered", _) => "–".into(),
+            (_, Some((family, number))) => {
+                format!("{}{number}", family.chars().take(1).flat_map(char::to_uppercase).collect::<String>())
+            }
+            (label, None) => {
+                label.chars().take(if label.starts_with('m') || label.len() <= 3 { 3 } else { 2 }).collect()
+            }
+        }
+    }
+}
+
 /// `claude-opus-4-8` as `opus 4.8`.
 fn short(value: &Value) -> String {
     let text = words::value(value);
@@ -77,10 +94,11 @@ fn bar(history: &History, name: &str, key: &str) -> Bar {
             (run[0].evidence.reading.known(), run[0].releases.start..run[run.len() - 1].releases.end);
         let title =
             format!("{} from {}", value.map_or("unknown".into(), words::value), history.version_at(releases.start));
-        let label = value.map_or("unknown".into(), short);
-        // A label this short fits the narrowest segment that is still visible.
-        let class = class(value) + if label.len() <= 3 && releases.len() >= 6 { " brief" } else { "" };
-        Segment { class, label, title, releases: releases.len() }
+        let label = match value {
+            Some(Value::Null) if key.ends_with(".model") => "not offered".into(),
+            _ => value.map_or("unknown".into(), short),
+        };
+        Segment { class: class(value), label, title, releases: releases.len() }
     };
     let segments: Vec<_> =
         stretches.chunk_by(|a, b| a.evidence.reading.known() == b.evidence.reading.known()).map(segment).collect();
@@ -116,8 +134,10 @@ impl Timeline {
             Some(format!("{} Q{}", date.get(..4)?, date.get(5..7)?.parse::<u8>().ok()?.div_ceil(3)))
         };
         let quarters: Vec<_> = history.versions().map(quarter).collect();
-        let ticks =
-            quarters.chunk_by(|a, b| a == b).map(|run| (run[0].clone().unwrap_or_default(), run.len())).collect();
+        let ticks = quarters
+            .chunk_by(|a, b| a == b)
+            .map(|run| (run[0].clone().filter(|_| run.len() * 16 > quarters.len()).unwrap_or_default(), run.len()))
+            .collect();
         Self { groups: vec![group("Model", "model"), group("Effort", "effort"), limits], ticks }
     }
 }

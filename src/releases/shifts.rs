@@ -34,11 +34,10 @@ impl Releases<'_> {
             }
         }
         self.check_notes(&mut diff.changes, &history)?;
+        let changed: std::collections::BTreeSet<_> = diff.changes.iter().map(|change| change.key.as_str()).collect();
         let unchanged =
             history.keys_that_may_change(between.clone(), 2).into_iter().filter(|key| key::selected(patterns, key));
-        let steps = unchanged
-            .filter(|key| diff.changes.iter().all(|change| change.key != *key))
-            .map(|key| history.changes(key, between.clone()));
+        let steps = unchanged.filter(|key| !changed.contains(key)).map(|key| history.changes(key, between.clone()));
         let reverted = steps.filter(|steps| matches!(&steps[..], [first, .., last] if first.from == last.to)).collect();
         Ok(Shifts { diff, reverted })
     }

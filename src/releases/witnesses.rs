@@ -39,7 +39,11 @@ impl Releases<'_> {
                 read.testimony
             }
         };
-        let observed = kept(Witness::Observed, observed::REVISION).unwrap_or_else(|| self.observe(bundle));
+        // With no run to be had, a stale observation is still better than none.
+        let stale =
+            || earlier.as_ref().filter(|_| self.options.no_run).map(|earlier| earlier.testimony(Witness::Observed));
+        let observed =
+            kept(Witness::Observed, observed::REVISION).or_else(stale).unwrap_or_else(|| self.observe(bundle));
         ensure_not_interrupted()?;
         bundle.ensure_unchanged()?;
         let mut snapshot = Snapshot::merge(bundle.version.clone(), declared, observed);

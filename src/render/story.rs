@@ -143,7 +143,11 @@ fn follows_from(change: &Change, cause: &Change) -> bool {
 pub fn tell<'c>(changes: &'c [Change], price: &dyn Fn(&str, bool) -> Option<Value>) -> Vec<Entry<'c>> {
     let mut causes: Vec<_> = changes.iter().filter(|change| weight(&change.key) != Weight::Detail).collect();
     causes.sort_by_key(|cause| (key::parts(&cause.key).field != "exists", key::parts(&cause.key).field != "offered"));
-    let cause_of = |change: &Change| causes.iter().copied().find(|cause| follows_from(change, cause));
+    let cause_of = |change: &Change| {
+        // Most changes are of variables, which follow from nothing.
+        let stands_alone = change.key.starts_with("env.") && !change.key.ends_with(".reaches");
+        causes.iter().copied().take_while(|_| !stands_alone).find(|cause| follows_from(change, cause))
+    };
     let (mut leads, mut followers): (Vec<_>, Vec<_>) =
         changes.iter().map(|change| (change, cause_of(change))).partition(|(_, cause)| cause.is_none());
     // A conditional rule belongs to an agent that few people meet.

@@ -33,6 +33,7 @@ impl Downloads {
 
     pub fn get(&self, name: &str) -> Option<Download> {
         let label = self.folder.join(name).join(LABEL);
+        let _turn = label.exists().then(|| self.take_turn());
         let lock = files::open(&label).ok()?;
         lock.lock_shared().ok()?;
         let _ = lock.set_modified(SystemTime::now());
@@ -50,6 +51,7 @@ impl Downloads {
             fs::write(scratch.path().join(LABEL), serde_json::to_string(&origin)?)?;
             let lock = File::open(scratch.path().join(LABEL))?;
             lock.lock_shared()?;
+            let _turn = self.take_turn();
             self.remove(name);
             if fs::rename(scratch.path(), self.folder.join(name)).is_ok() {
                 self.trim();
@@ -62,6 +64,11 @@ impl Downloads {
             }
         }
         Ok(Download { folder, origin, _lock: None, _scratch: Some(scratch) })
+    }
+
+    /// Held while a release enters, leaves or is taken into use, so that no process removes another's.
+    fn take_turn(&self) -> Option<File> {
+        File::create(self.folder.join("lock")).ok().filter(|lock| lock.lock().is_ok())
     }
 
     /// Removes a release unless it is in use. Returns whether it is gone.

@@ -18,6 +18,12 @@ macro_rules! packed {
 pub const VERDICTS: &str = packed!("verdicts.tsv");
 pub static SHIPPED: LazyLock<Shipped> = LazyLock::new(Shipped::unpack);
 
+/// Like `str::split`, which is slower on lines as long as these.
+fn split(text: &'static str, separator: u8) -> impl Iterator<Item = &'static str> {
+    let ends = memchr::memchr_iter(separator, text.as_bytes()).chain([text.len()]);
+    ends.scan(0, move |start, end| Some(&text[std::mem::replace(start, end + 1)..end]))
+}
+
 /// JSON that is parsed when it is first needed.
 struct Lazy<T>(&'static str, OnceLock<T>);
 
@@ -44,7 +50,7 @@ pub struct Timeline {
 impl Timeline {
     fn runs(&self) -> &[(usize, Lazy<Fact>)] {
         self.runs.get_or_init(|| {
-            let mut fields = self.line.split('\t');
+            let mut fields = split(self.line, b'\t');
             std::iter::from_fn(|| Some((fields.next()?.parse().ok()?, Lazy(fields.next()?, OnceLock::new())))).collect()
         })
     }
@@ -83,8 +89,8 @@ impl Shipped {
             |line: &'static str| line.split_once('\t').map(|(key, line)| Timeline { key, line, runs: OnceLock::new() });
         Self {
             releases: packed!("releases.tsv").lines().filter_map(release).collect(),
-            timelines: packed!("facts.tsv").lines().filter_map(timeline).collect(),
-            witnesses: packed!("witnesses.jsonl").lines().map(|line| Lazy(line, OnceLock::new())).collect(),
+            timelines: split(packed!("facts.tsv"), b'\n').filter_map(timeline).collect(),
+            witnesses: split(packed!("witnesses.jsonl"), b'\n').map(|line| Lazy(line, OnceLock::new())).collect(),
         }
     }
 

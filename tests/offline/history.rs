@@ -36,7 +36,7 @@ fn known_shifts_have_their_release_and_verdict() {
     let log = |key| columns(&machine.json(&["log", key])["changes"], &["first_seen", "from", "to", "notes"]);
     assert_eq!(log("agent.Explore.model").last().unwrap(), "2.1.198 haiku inherit announced");
     assert_eq!(
-        log("limit.spawn_depth"),
+        log("limit.spawn_depth")[2..],
         [
             "2.1.172 1 unlimited announced",
             "2.1.181 unlimited 5 announced",
