@@ -13,8 +13,8 @@ use std::ops::RangeInclusive;
 
 pub const OFFICIAL_ADDRESS: &str =
     "https://raw.githubusercontent.com/anthropics/claude-code/refs/heads/main/CHANGELOG.md";
-/// How many releases' notes before and after a change are searched for it.
-const NEARBY: usize = 3;
+/// How many releases' notes after a change are searched for it.
+const NEARBY: usize = 5;
 
 #[derive(Default)]
 pub struct Notes {
@@ -73,7 +73,8 @@ impl Notes {
         let tells = |entries: &Vec<String>| {
             entries.iter().any(|entry| rule.matches(entry) && (rule.is_distinctive || !rules::is_fix(entry)))
         };
-        let mut earlier = self.sections.range(..=before).rev().take(if rule.is_distinctive { NEARBY } else { 0 });
+        // Notes sometimes run a little ahead of the code.
+        let mut earlier = self.sections.range(..=before).rev().take(if rule.is_distinctive { 2 } else { 0 });
         if own.any(|entry| rule.matches(entry)) || earlier.any(|(_, entries)| tells(entries)) {
             return Verdict::Announced;
         }

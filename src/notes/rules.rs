@@ -49,13 +49,15 @@ fn difference(change: &Change) -> AnyOf {
     from.iter().chain(&to).filter(|name| from.contains(name) != to.contains(name)).map(|name| word(name)).collect()
 }
 
-fn agent_names(name: &str) -> AnyOf {
+fn agent_names(name: &str, comes_or_goes: bool) -> AnyOf {
     let name = key::name_of(name).to_lowercase();
     let qualified = ["` agent", "` subagent", " agent", " subagent", " subagents", " sub-agent", " and plan", "/plan"]
         .map(|noun| word(&format!("{name}{noun}")));
     // One common word, such as Plan or Bash, names an agent only beside the word for one.
     let alone = [word(&name), word(&name.replace('-', " "))].into_iter().filter(|_| name.contains('-'));
-    qualified.into_iter().chain(alone).collect()
+    // The agent that sets a feature up comes and goes with that feature.
+    let feature = name.strip_suffix("-setup").map(|feature| feature.replace('-', " "));
+    qualified.into_iter().chain(alone).chain(feature.filter(|_| comes_or_goes)).collect()
 }
 
 /// `maxTurns` is also written max turns.
@@ -70,17 +72,24 @@ impl Rule {
         let subagents = || any("subagent|sub-agent|agent tool|task tool|agent spawn|built-in agent");
         let new_model = || change.to.as_str().map(model_names).unwrap_or_default();
         let value = || [&change.from, &change.to].into_iter().filter_map(Value::as_str).map(word).collect::<AnyOf>();
-        let effort_default = || vec![any("effort"), [any("default"), value()].concat()];
+        let level = || change.to.as_str().or(change.from.as_str()).map(word).into_iter().collect();
+        let effort_default = || vec![any("effort"), any("default"), level()];
         let output_cap = || vec![any("output token|max_tokens|max tokens|output limit|max output|maximum output")];
         let alternatives = match (topic, name, field) {
             ("env", _, "reaches") => vec![
                 vec![vec![word(name)]],
-                vec![difference(change).iter().flat_map(|agent| agent_names(agent.trim_end_matches('$'))).collect()],
+                vec![
+                    difference(change)
+                        .iter()
+                        .flat_map(|agent| agent_names(agent.trim_end_matches('$'), true))
+                        .collect(),
+                ],
                 vec![subagents(), any(if name.contains("EFFORT") { "effort" } else { "model" })],
             ],
             ("env", ..) => vec![vec![vec![word(name)]]],
             ("agent", ..) => {
-                let agent = || agent_names(name);
+                let comes_or_goes = change.from.is_null() || change.to.is_null();
+                let agent = || agent_names(name, comes_or_goes);
                 let about = |terms: &str| vec![[agent(), subagents()].concat(), any(terms)];
                 let mut alternatives = match field.rsplit('.').next().unwrap_or(field) {
                     "model" | "model_cap" => vec![
@@ -88,26 +97,31 @@ impl Rule {
                         vec![subagents(), any("model"), any("default|inherit")],
                         vec![if field == "request.model" { new_model() } else { Vec::new() }],
                     ],
-                    "effort" => vec![about("effort"), effort_default()],
+                    "effort" if field == "effort" => vec![about("effort")],
+                    "effort" => vec![vec![agent(), any("effort")], effort_default()],
                     "thinking" => vec![about("thinking"), vec![any("thinking"), any("by default|adaptive")]],
                     "max_tokens" => vec![output_cap()],
                     "background" => {
                         vec![vec![[agent(), subagents()].concat(), any("background"), any("default|always")]]
                     }
                     "tools" | "disallowedTools" => {
-                        vec![vec![difference(change), any("tool")], vec![agent(), any("tool")]]
+                        vec![
+                            vec![difference(change), any("tool")],
+                            vec![agent()],
+                            vec![any("disallowedtools"), subagents()],
+                        ]
                     }
                     "prompt" | "whenToUse" | "whenToUseLean" => {
-                        vec![vec![agent()], vec![subagents(), any("system prompt|instructions|guidance")]]
+                        vec![
+                            vec![agent()],
+                            vec![subagents(), any("prompt$|prompts$|instruct|guidance|concise|final report")],
+                        ]
                     }
                     "exists" | "offered" => vec![vec![agent()], vec![vec![word(name)], subagents()]],
                     own => vec![vec![agent(), [spellings(own), value()].concat()]],
                 };
                 // A new or removed agent brings or takes all its facts with it.
-                alternatives.extend(
-                    (change.from.is_null() || change.to.is_null())
-                        .then(|| vec![agent(), any("add|new$|introduc|remov|deprecat")]),
-                );
+                alternatives.extend(comes_or_goes.then(|| vec![agent(), any("add|new$|introduc|remov|deprecat")]));
                 alternatives
             }
             ("session", ..) if change.key.ends_with("model") => vec![vec![new_model()], vec![any("default model")]],
@@ -128,7 +142,9 @@ impl Rule {
             ("model", _, "max_output_tokens") => vec![output_cap()],
             ("model", _, "context_window") => vec![vec![any("context"), [model_names(name), any("1m$")].concat()]],
             ("model", ..) => vec![vec![any("pric|cost"), model_names(name)]],
-            ("limit", "spawn_depth", _) => vec![vec![subagents(), any("nest|depth|deep|their own")]],
+            ("limit", "spawn_depth", _) => {
+                vec![vec![subagents(), any("nest|depth|deep|their own")], vec![any("agent"), any("recurs")]]
+            }
             ("limit", "concurrent_subagents", _) => {
                 vec![vec![subagents(), any("concurren|at once|at a time|parallel")]]
             }
@@ -139,15 +155,17 @@ impl Rule {
             ]],
             ("tool", _, "name") => vec![vec![value(), any("renam")]],
             ("tool", ..) => vec![vec![
-                difference(change).iter().flat_map(|name| [name.clone(), name.replace('_', " ")]).collect(),
+                difference(change)
+                    .iter()
+                    .flat_map(|name| {
+                        [name.clone(), name.replace('_', " "), name.rsplit('_').next().unwrap_or(name).into()]
+                    })
+                    .collect(),
                 any("agent|subagent|task tool"),
             ]],
             _ => vec![vec![vec![word(name)]]],
         };
-        Self {
-            alternatives,
-            is_distinctive: change.from.is_null() && (topic == "model" || topic == "env" && field == "exists"),
-        }
+        Self { alternatives, is_distinctive: change.from.is_null() && (topic == "model" || field == "exists") }
     }
 
     /// `entry` is in lower case.

@@ -9,7 +9,7 @@ use agentdiff::observed::{Bench, Lab, Setup};
 use agentdiff::stand_in::Usage;
 use serde_json::json;
 
-/// Spawns each agent once, with the number of letters in its name as its output tokens.
+/// Spawns each agent once, with the number of letters in its name as its input tokens.
 fn session(machine: &Machine, version: &str, setup: Setup) -> Seen {
     let bundle = Bundle::open(&program(version)).unwrap();
     let bench = Bench {
@@ -20,10 +20,8 @@ fn session(machine: &Machine, version: &str, setup: Setup) -> Seen {
     };
     let lab = Lab::new(&bundle, &bench, || machine.path("bin/node").canonicalize().ok(), &agentdiff::progress::Quiet)
         .unwrap();
-    let call = |name: &String| Call {
-        usage: Usage { output_tokens: name.len() as u64, ..Usage::default() },
-        ..Call::to(name)
-    };
+    let call =
+        |name: &String| Call { usage: Usage { input_tokens: name.len() as u64, ..Usage::default() }, ..Call::to(name) };
     let setup = Setup { writable: vec![machine.path("")], ..setup };
     converse(
         &lab,
@@ -43,7 +41,7 @@ fn transcripts_of_every_era_are_attributed() {
             version,
             Setup::default().with_variable("CLAUDE_CONFIG_DIR", &machine.at("home/.claude")),
         );
-        let mut rows = columns(&machine.json(&["audit"])["rows"], &["agent", "model", "version", "output_tokens"]);
+        let mut rows = columns(&machine.json(&["audit"])["rows"], &["agent", "model", "version", "input_tokens"]);
         // The main conversation and the release's own warm-up agents are given no tokens.
         rows.retain(|row| !row.ends_with(" 0"));
         let expected: Vec<_> = seen
@@ -78,5 +76,5 @@ fn a_release_runs_the_installed_hook_and_shows_its_message() {
         answer["outcome"] == "success" && answer["output"].as_str().unwrap().contains("2.1.266 → 2.1.358"),
         "{answer}"
     );
-    assert!(columns(&machine.json(&["audit"])["rows"], &["agent", "output_tokens"]).contains(&"Explore 7".into()));
+    assert!(columns(&machine.json(&["audit"])["rows"], &["agent", "input_tokens"]).contains(&"Explore 7".into()));
 }
