@@ -26,10 +26,7 @@ impl<'t> Calls<'t> {
             for spawn in &transcript.spawns {
                 let maker = &transcript.strands[spawn.strand as usize];
                 // A fork repeats its parent's calls; the main conversation's own is the original.
-                let known = calls.by_id.entry(spawn.call).or_insert_with(|| {
-                    *calls.per_reply.entry(spawn.reply).or_default() += 1;
-                    (spawn, maker)
-                });
+                let known = calls.by_id.entry(spawn.call).or_insert((spawn, maker));
                 if maker.id == 0 {
                     *known = (spawn, maker);
                 }
@@ -37,6 +34,15 @@ impl<'t> Calls<'t> {
                     let same = calls.by_prompt.entry((&maker.session, prompt)).or_insert(Some((spawn, maker)));
                     same.take_if(|(other, _)| other.agent != spawn.agent);
                 }
+            }
+        }
+        // A call that was refused started nothing, so subagents are counted and not calls.
+        let mut counted = rustc_hash::FxHashSet::default();
+        for strand in
+            transcripts.iter().flat_map(|transcript| &transcript.strands).filter(|strand| counted.insert(strand.id))
+        {
+            if let Some((spawn, _)) = calls.that_started(strand) {
+                *calls.per_reply.entry(spawn.reply).or_default() += 1;
             }
         }
         calls
@@ -66,7 +72,7 @@ impl<'t> Calls<'t> {
             thread: strand.id,
             agent: agent.into(),
             depth: strand.stated_depth.unwrap_or(levels as u32),
-            siblings: call.map_or(0, |(spawn, _)| self.per_reply[&spawn.reply]),
+            siblings: call.and_then(|(spawn, _)| self.per_reply.get(&spawn.reply).copied()).unwrap_or(0),
         }
     }
 }

@@ -12,7 +12,7 @@ mod usage;
 pub use findings::{Findings, Shift, Unexpected};
 pub use ledger::{HookEvent, record};
 pub use prices::Prices;
-pub use totals::{FanOut, Filter, Row, Totals};
+pub use totals::{FanOut, Filter, OnVersion, Row, Totals};
 pub use usage::{MAIN, Tokens, UNATTRIBUTED, Usage};
 
 use anyhow::Result;

@@ -37,9 +37,20 @@ pub struct FanOut {
     pub date: Option<String>,
 }
 
+/// How much was used on one version, to set a bill beside the number of sessions behind it.
+#[derive(Serialize)]
+pub struct OnVersion {
+    pub version: String,
+    pub sessions: usize,
+    pub subagents: usize,
+    pub turns: u64,
+    pub estimated_cost_usd: Option<f64>,
+}
+
 #[derive(Serialize)]
 pub struct Totals {
     pub rows: Vec<Row>,
+    pub by_version: Vec<OnVersion>,
     /// The most subagents started by one reply, the most in one session, and the deepest nesting.
     pub widest: Option<FanOut>,
     pub busiest: Option<FanOut>,
@@ -57,6 +68,7 @@ impl Totals {
             tokens.combine(&turn.tokens, u64::saturating_add);
         }
         let (mut rows, mut subagents) = (BTreeMap::<_, (u64, Tokens<u64>)>::new(), Vec::<(&Thread, u32)>::new());
+        let mut threads_by_version = BTreeMap::<&str, BTreeSet<(&str, u64)>>::new();
         for ((thread, context), (turns, tokens, time)) in sums {
             let (thread, context) = (&usage.threads[thread as usize], &usage.contexts[context as usize]);
             if filter.agent.is_none_or(|agent| thread.agent.eq_ignore_ascii_case(agent))
@@ -65,6 +77,7 @@ impl Totals {
                 let row = rows.entry((&thread.agent, &context.version, &context.model, &context.effort)).or_default();
                 row.0 += turns;
                 row.1.combine(&tokens, u64::saturating_add);
+                threads_by_version.entry(&context.version).or_default().insert((&thread.session, thread.thread));
                 subagents.extend((thread.thread != 0).then_some((thread, time)));
             }
         }
@@ -84,6 +97,18 @@ impl Totals {
         rows.sort_by_cached_key(|row| {
             (row.agent != super::MAIN, row.agent.clone(), row.version.parse::<semver::Version>().ok())
         });
+        let on_version = |(version, threads): (&str, BTreeSet<(&str, u64)>)| {
+            let own = || rows.iter().filter(|row| row.version == version);
+            OnVersion {
+                version: version.into(),
+                sessions: threads.iter().map(|(session, _)| session).collect::<BTreeSet<_>>().len(),
+                subagents: threads.iter().filter(|(_, thread)| *thread != 0).count(),
+                turns: own().map(|row| row.turns).sum(),
+                estimated_cost_usd: own().map(|row| row.estimated_cost_usd).sum(),
+            }
+        };
+        let mut by_version: Vec<_> = threads_by_version.into_iter().map(on_version).collect();
+        by_version.sort_by_cached_key(|used| used.version.parse::<semver::Version>().ok());
         let mut per_session = FxHashMap::<&str, BTreeSet<u64>>::default();
         for (thread, _) in &subagents {
             per_session.entry(&thread.session).or_default().insert(thread.thread);
@@ -99,6 +124,12 @@ impl Totals {
             Some(FanOut { count: measure(thread), session: thread.session.clone(), date })
         };
         let busiest = record(&|thread| per_session[thread.session.as_str()].len() as u32);
-        Self { rows, widest: record(&|thread| thread.siblings), deepest: record(&|thread| thread.depth), busiest }
+        Self {
+            rows,
+            by_version,
+            widest: record(&|thread| thread.siblings),
+            deepest: record(&|thread| thread.depth),
+            busiest,
+        }
     }
 }

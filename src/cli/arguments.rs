@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::confine::Mechanism;
-use crate::releases::{Options, Rel};
+use crate::releases::{Options, Range, Rel};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -24,7 +24,7 @@ const PLATFORMS: [&str; 8] = [
 #[command(
     name = "agentdiff",
     version,
-    max_term_width = 100,
+    max_term_width = 80,
     override_usage = "agentdiff <A> <B> [OPTIONS]\n       agentdiff <COMMAND> [OPTIONS]"
 )]
 #[command(after_help = "\
@@ -95,6 +95,7 @@ impl Command {
         match self {
             Self::Stamp(_) => &[Markdown, Text, Json, Comment, Toml, Svg],
             Self::Check(_) => &[Text, Json, Markdown, Github],
+            Self::Changelog(_) if std::io::IsTerminal::is_terminal(&std::io::stdout()) => &[Text, Markdown, Json, Atom],
             Self::Changelog(_) => &[Markdown, Text, Json, Atom],
             _ => &[Text, Json, Markdown],
         }
@@ -178,11 +179,30 @@ impl Cli {
         let names_command = words().any(|word| {
             word != "current" && Self::command().find_subcommand(word).is_some() && !std::path::Path::new(word).exists()
         });
+        let first = words().next().unwrap_or_default();
         let names_release =
-            words().any(|word| word != "current" && (word.parse::<Rel>().is_ok() || word.contains(['.', '/'])));
-        match Self::try_parse_from([&arguments[..1], &["diff".into()], &arguments[1..]].concat()) {
+            first == "current" || first.starts_with('-') || first.contains(['.', '/']) || first.parse::<Rel>().is_ok();
+        let is_range =
+            |text: &&str| text.contains("..") && text.parse::<Range>().is_ok_and(|range| range.first != range.last);
+        let ends = Some(first)
+            .filter(is_range)
+            .and_then(|range| range.split_once(".."))
+            .map_or(vec![first], |(old, new)| vec![old, new]);
+        if words().count() == 1 && ends.len() == 1 && first.parse::<Rel>().is_ok() && !names_command {
+            let advice = format!("a diff takes two releases; `agentdiff show {first}` shows one");
+            Self::command().error(clap::error::ErrorKind::MissingRequiredArgument, advice).exit();
+        }
+        let as_diff =
+            ["agentdiff", "diff"].into_iter().chain(ends).map(OsString::from).chain(arguments.iter().skip(2).cloned());
+        match Self::try_parse_from(as_diff) {
             Ok(cli) => cli,
-            Err(as_diff) if names_release && !names_command => as_diff.exit(),
+            Err(as_diff)
+                if names_release
+                    && !names_command
+                    && words().any(|word| word != "current" && !word.starts_with('-')) =>
+            {
+                as_diff.exit()
+            }
             Err(_) => as_given.exit(),
         }
     }

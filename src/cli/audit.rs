@@ -1,5 +1,5 @@
 use super::{Session, Status};
-use crate::audit::{self, FanOut, Filter, Findings, Prices, Row, Shift, Totals, Unexpected};
+use crate::audit::{self, FanOut, Filter, Findings, OnVersion, Prices, Row, Shift, Totals, Unexpected};
 use crate::render::{Document, Line, words};
 use anyhow::{Result, ensure};
 use chrono::NaiveDate;
@@ -21,10 +21,10 @@ pub struct Arguments {
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
     /// The first day to count, as YYYY-MM-DD in UTC
-    #[arg(long, value_name = "DATE")]
+    #[arg(long, value_name = "DATE", value_parser = day)]
     since: Option<NaiveDate>,
     /// The last day to count
-    #[arg(long, value_name = "DATE")]
+    #[arg(long, value_name = "DATE", value_parser = day)]
     until: Option<NaiveDate>,
     /// Count only projects whose path holds this text
     #[arg(long, value_name = "TEXT")]
@@ -40,8 +40,16 @@ pub struct Arguments {
     all: bool,
 }
 
+fn day(text: &str) -> Result<NaiveDate> {
+    text.parse().map_err(|_| anyhow::anyhow!("give a day as YYYY-MM-DD"))
+}
+
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let (host, history) = (session.releases.host, session.releases.history()?);
+    ensure!(
+        arguments.since.zip(arguments.until).is_none_or(|(since, until)| since <= until),
+        "--since is after --until"
+    );
     let prices = Prices::new(history, arguments.prices.as_deref())?;
     let own = || {
         vec![
@@ -63,13 +71,17 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         agent: arguments.agent.as_deref(),
     };
     let totals = Totals::of(&usage, &filter, &prices);
+    if totals.rows.is_empty() && !usage.turns.is_empty() {
+        let agents: std::collections::BTreeSet<_> = usage.threads.iter().map(|thread| &thread.agent).collect();
+        session.releases.progress.warn(&format!("no turn passes the filters; the agents are {}", words::list(agents)));
+    }
     let mut findings = Findings::of(&totals.rows, history);
     for change in findings.shifts.iter_mut().filter_map(|shift| shift.explained_by.as_mut()) {
         session.releases.check_notes(std::slice::from_mut(change), history)?;
     }
     let json = || {
         let fan_out = json!({"widest": totals.widest, "busiest": totals.busiest, "deepest": totals.deepest});
-        json!({"rows": totals.rows, "findings": findings, "fan_out": fan_out, "files": usage.files, "skipped_lines": usage.skipped_lines, "unreadable_files": usage.unreadable_files})
+        json!({"rows": totals.rows, "by_version": totals.by_version, "findings": findings, "fan_out": fan_out, "files": usage.files, "skipped_lines": usage.skipped_lines, "unreadable_files": usage.unreadable_files})
     };
     session.output.emit(json, || {
         let mut document = Document::titled(format!(
@@ -101,6 +113,25 @@ fn write_findings(findings: &Findings, totals: &Totals, arguments: &Arguments, d
                 .plain("."),
         );
     }
+    let per_session = |used: &OnVersion| {
+        let each = |total: f64| total / used.sessions as f64;
+        let (subagents, turns) =
+            (format!("{:.1}", each(used.subagents as f64)), format!("{:.0}", each(used.turns as f64)));
+        let cells = [
+            used.version.clone(),
+            dollars(used.estimated_cost_usd),
+            used.sessions.to_string(),
+            dollars(used.estimated_cost_usd.map(each)),
+            subagents,
+            turns,
+        ];
+        cells.map(Line::from).into()
+    };
+    let latest = totals.by_version.iter().rev().take(if arguments.all { usize::MAX } else { MOST_FINDINGS });
+    document.table(
+        &["Version", "Cost", "Sessions", "Cost each", "Subagents each", "Turns each"],
+        latest.map(per_session).collect(),
+    );
     let some = |mut lines: Vec<Line>| {
         let cut = lines.split_off(if arguments.all { lines.len() } else { lines.len().min(MOST_FINDINGS) }).len();
         lines.extend((cut > 0).then(|| Line::from(format!("{cut} more; ")).code("--all").plain(" lists them")));
@@ -151,6 +182,10 @@ fn write_findings(findings: &Findings, totals: &Totals, arguments: &Arguments, d
     document.section("Widest and deepest fan-out", records.into_iter().filter_map(record).collect());
 }
 
+fn dollars(cost: Option<f64>) -> String {
+    cost.map_or("unpriced".into(), |cost| format!("${cost:.2}"))
+}
+
 fn span(mut versions: impl DoubleEndedIterator<Item = String>) -> String {
     let first = versions.next().unwrap_or_default();
     versions.next_back().filter(|last| *last != first).map_or(first.clone(), |last| format!("{first} to {last}"))
@@ -182,7 +217,7 @@ fn write_rows(rows: &[Row], all: bool, document: &mut Document) {
                 sum(|row| row.tokens.output_tokens),
                 sum(|row| row.tokens.cache_read_tokens),
                 sum(|row| row.tokens.cache_write_tokens),
-                cost.map_or("unpriced".into(), |cost| format!("${cost:.2}")).into(),
+                dollars(cost).into(),
             ]
         };
         document.heading(&groups[0][0].agent);

@@ -9,7 +9,7 @@ use std::ops::RangeBounds;
 /// Print the shifts of each release, newest first
 #[derive(clap::Args)]
 #[command(after_help = "\
-Formats: markdown, text, json, atom.
+Formats: markdown, text (the default in a terminal), json, atom.
 
 Examples:
   agentdiff changelog 2.1.300..

@@ -44,6 +44,7 @@ struct Row<'r> {
 fn papers(paths: &[PathBuf]) -> Result<Vec<Paper>> {
     let mut files = Vec::new();
     for path in paths {
+        ensure!(path.exists(), "there is no file {}; a release to check against goes after --release", path.display());
         let is_searched = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name)
         };
@@ -145,6 +146,9 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
             }
             document.section("Restamped", updated.iter().map(Line::from).collect());
             document.paragraph(summary.as_str());
+            if arguments.update && holding < rows.len() {
+                document.paragraph("A block is restamped only if all its claims hold. Correct the others, or paste a new `agentdiff stamp`.");
+            }
             document
         })?;
     }

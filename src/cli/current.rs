@@ -55,7 +55,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         json
     };
     session.output.emit(json, || {
-        let mut document = Document::titled(format!("Claude Code {} at {}", snapshot.version, host.shorten(path)));
+        let mut document =
+            Document::titled(format!("Defaults of Claude Code {} at {}", snapshot.version, host.shorten(path)));
         facts::overview(&snapshot, &mut document);
         match &compared {
             Some(compared) => {

@@ -21,7 +21,7 @@ pub struct Arguments {
     #[arg(value_name = "B")]
     pub new: Rel,
     /// Compare what my own configuration does on each, and find the way back
-    #[arg(long, conflicts_with_all = ["keys", "silent"])]
+    #[arg(long, conflicts_with = "silent")]
     mine: bool,
     #[command(flatten)]
     pub filter: Filter,
@@ -34,7 +34,7 @@ pub struct Filter {
     all: bool,
     /// Compare only these facts; a key may hold *
     #[arg(long = "key", value_name = "KEY")]
-    keys: Vec<String>,
+    pub keys: Vec<String>,
     /// Keep only changes that the notes left out or mentioned late
     #[arg(long)]
     silent: bool,

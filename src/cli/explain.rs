@@ -164,6 +164,16 @@ impl View<'_> {
             ]
         };
         document.table(&["Agent", "Model", "Effort", "Decided by"], self.names().map(row).collect());
+        let is_strange =
+            |name: &&str| self.config.provider.is_none() && model::family_rank(&outcome.rows[*name].model).is_none();
+        let strange = self.names().filter(is_strange).map(|name| {
+            format!(
+                "{name} asks for `{}`, which is no alias and no Claude model; the API would refuse it.",
+                outcome.rows[name].model
+            )
+            .into()
+        });
+        document.bullets(strange.collect());
         if !outcome.refused.is_empty() {
             document.paragraph(format!("Offered, but did not start: {}.", words::list(&outcome.refused)));
         }
@@ -193,7 +203,7 @@ impl View<'_> {
         };
         document.table(&["Limit", "Value"], facts::LIMIT_NAMES.map(limit).into());
         if !ineffective.is_empty() {
-            document.heading("Without effect");
+            document.heading("Without effect, in whole or in part");
         }
         for Ineffective { setting, file, why, remedy } in ineffective {
             let subject = match file {
@@ -201,7 +211,11 @@ impl View<'_> {
                 Some(file) => Line::default().code(setting).plain(format!(" in {file}")),
                 None => Line::default().code(setting),
             };
-            write_remedy(subject.plain(format!(": {why}.")), remedy.as_ref(), &mut document);
+            write_remedy(
+                subject.plain(format!(": {why}{}", if why.ends_with('?') { "" } else { "." })),
+                remedy.as_ref(),
+                &mut document,
+            );
         }
         if !idle.is_empty() {
             document.paragraph(format!("Set, but changing none of the above: {}.", words::list(idle)));

@@ -205,11 +205,7 @@ fn news(releases: &Releases, installed: &Resolved, snapshot: Option<&Snapshot>) 
         .checked_sub(MOST_LINES)
         .filter(|more| *more > 0)
         .map_or("Details".into(), |more| format!("{more} more"));
-    lines.push(format!(
-        "{more}: agentdiff {} {}",
-        old.version,
-        if old.version == new.version { "current".into() } else { new.version.to_string() }
-    ));
+    lines.push(format!("{more}: agentdiff {} current (add --mine for your own setup)", old.version));
     Ok(lines)
 }
 

@@ -21,13 +21,17 @@ pub fn compare(session: &Session, arguments: &diff::Arguments) -> Result<Status>
     let newer = releases.resolve(&arguments.new)?;
     let ((old_defaults, old), (defaults, new)) =
         (on(session, &releases.resolve(&arguments.old)?, &config)?, on(session, &newer, &config)?);
-    let diff = crate::diff::diff(&old.snapshot(&old_defaults), &new.snapshot(&defaults), &[]);
+    let (before, after) = (old.snapshot(&old_defaults), new.snapshot(&defaults));
+    session.check_keys(&arguments.filter.keys, &[&before, &after])?;
+    let diff = crate::diff::diff(&before, &after, &arguments.filter.keys);
     // An effort has a way back of its own, unless it came or went with the model.
     let is_own_effort =
         |change: &Change| change.key.ends_with(".effort") && !change.from.is_null() && !change.to.is_null();
     let (efforts, others): (Vec<_>, Vec<_>) = diff.changes.iter().cloned().partition(is_own_effort);
-    let entries: Vec<_> =
-        [&others, &efforts].into_iter().flat_map(|changes| story::tell(changes, &|_, _| None)).collect();
+    let entries: Vec<_> = [&others, &efforts]
+        .into_iter()
+        .flat_map(|changes| story::tell(changes, &story::prices_in(&old_defaults, &defaults)))
+        .collect();
     let (remedies, dead) = releases.with_oracle(&newer, &defaults, |oracle| {
         let remedy = |entry: &story::Entry| {
             let is_part = |cell: &mine::Cell| {
@@ -71,6 +75,9 @@ pub fn compare(session: &Session, arguments: &diff::Arguments) -> Result<Status>
             let ending = if matches!(remedy, Some(None)) { ". No setting was found that restores it." } else { "." };
             write_remedy(entry.line(false).plain(ending), remedy.as_ref().and_then(Option::as_ref), &mut document);
         }
+        if remedies.iter().flatten().flatten().count() > 1 {
+            document.paragraph("Each remedy was confirmed on its own. One for an effort is for keeping the new model; the old model brings its own.");
+        }
         let line = |dead: &mine::Ineffective| {
             format!(
                 "{}{}: {}",
@@ -80,7 +87,7 @@ pub fn compare(session: &Session, arguments: &diff::Arguments) -> Result<Status>
             )
             .into()
         };
-        document.section(&format!("Without effect on {}", defaults.version), dead.iter().map(line).collect());
+        document.section(&format!("Without effect on {}, in whole or in part", defaults.version), dead.iter().map(line).collect());
         document.section("Not compared", report::not_compared(&diff.not_compared, true));
         document.remark(assumptions(&Config::default()));
         document

@@ -108,9 +108,11 @@ pub fn differs_by_witness(key: &str) -> bool {
 /// Up to three of `known` that `mistyped` may have meant.
 pub fn suggestions<'k>(mistyped: &str, known: impl Iterator<Item = &'k str>) -> Vec<&'k str> {
     let wanted = mistyped.to_lowercase().replace('*', "");
+    // Only as much of a key counts as a pattern that ends in a star spells out.
+    let length = if mistyped.ends_with('*') { wanted.chars().count() } else { usize::MAX };
     let mut scored: Vec<_> = known
         .map(|key| {
-            let lower = key.to_lowercase();
+            let lower: String = key.to_lowercase().chars().take(length).collect();
             let bonus = if lower.contains(&wanted) { 0.5 } else { 0.0 };
             (strsim::normalized_damerau_levenshtein(&wanted, &lower) + bonus, key)
         })

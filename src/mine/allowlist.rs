@@ -38,6 +38,23 @@ pub fn allows_variable(name: &str) -> bool {
         && !SENSITIVE.iter().any(|word| name.contains(word))
 }
 
+/// The setting or variable that `name` is a slip of the pen for.
+pub fn meant_by(name: &str) -> Option<&'static str> {
+    let known = [
+        "model",
+        "effortLevel",
+        "maxEffortLevel",
+        "modelSettings",
+        "ANTHROPIC_MODEL",
+        "CLAUDE_CODE_EFFORT_LEVEL",
+        "CLAUDE_CODE_SUBAGENT_MODEL",
+        "CLAUDE_CODE_SUBAGENT_EFFORT",
+    ];
+    let is_close =
+        |known: &&str| *known != name && strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) <= 1;
+    known.into_iter().chain(key::LIMIT_VARIABLES.map(|(_, variable)| variable)).find(is_close)
+}
+
 /// The settings that may be passed on, each as its path and value.
 pub fn settings(file: &Value) -> Vec<(Vec<String>, Value)> {
     fn leaves(value: &Value, path: Vec<String>, found: &mut Vec<(Vec<String>, Value)>) {

@@ -63,6 +63,12 @@ fn defers(value: &str) -> bool {
         .contains(&model::canonical(&value.trim().to_lowercase()))
 }
 
+fn not_applied(value: &str, field: Field) -> String {
+    let levels =
+        if field == Field::Effort { format!("; the levels are {}", list(model::EFFORTS)) } else { String::new() };
+    format!("this release does not apply `{value}` there{levels}")
+}
+
 /// What varying one setting showed.
 struct Trial {
     /// Cells that differ without it.
@@ -143,7 +149,7 @@ impl Explanation {
             let why = match self.overriders([&cell]) {
                 _ if shown.is_null() => "its model takes no effort".into(),
                 Some(winners) if !steered.contains(&cell) => winners,
-                _ => "this release does not apply that value".into(),
+                _ => not_applied(value, cell.1),
             };
             let setting = if cell.1 == Field::Model { "model" } else { "effort" }.into();
             self.ineffective.push(Ineffective { setting, file: Some(file.shown.clone()), why, remedy: None });
@@ -182,7 +188,7 @@ impl Explanation {
             return Ok(());
         }
         let why = if missed.iter().all(|cell| trial.steers.contains(cell)) {
-            "this release does not apply that value".into()
+            not_applied(&value, missed[0].1)
         } else if !trial.steers.is_empty() {
             format!("it does not reach {}", list(missed.iter().map(|(row, _)| row)))
         } else {

@@ -76,6 +76,14 @@ pub fn collect(host: &Host) -> Result<Config> {
         let Some(file) = read_json(host, &path, &mut config)? else { continue };
         let item = |(place, value)| Item { scope, file: Some(shown(host, &path)), path: place, value };
         config.items.extend(allowlist::settings(&file).into_iter().map(item));
+        let names = [&file, &file["env"]].into_iter().filter_map(Value::as_object).flat_map(|entries| entries.keys());
+        let slip = |name: &String| {
+            Some((
+                shown(host, &path),
+                format!("`{name}` is no setting; did you mean `{}`?", allowlist::meant_by(name)?),
+            ))
+        };
+        config.unusable.extend(names.filter_map(slip));
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         variables
             .extend(file["env"].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value))));

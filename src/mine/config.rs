@@ -65,7 +65,7 @@ pub struct Config {
     pub agents: Vec<AgentFile>,
     /// `bedrock`, `vertex` and so on, if not Anthropic's API is selected.
     pub provider: Option<String>,
-    /// Files that count for nothing, each with the reason.
+    /// Files, or parts of them, that count for nothing, each with the reason.
     pub unusable: Vec<(String, String)>,
     /// The user's settings file and agents folder, as shown.
     pub user_settings: String,

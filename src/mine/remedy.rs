@@ -117,13 +117,16 @@ fn candidates(config: &Config, present: &Outcome, wish: &Wish, asked: &str) -> V
     tries.into_iter().map(|settings| with_settings(config, settings)).collect()
 }
 
-/// Each goes into the user's file, unless a stronger file of theirs already sets the same thing.
+/// Each goes into the user's file, unless a stronger file of theirs already sets the same thing,
+/// or only the project's file sets anything.
 fn with_settings(config: &Config, settings: Vec<(Vec<String>, String)>) -> (Config, Remedy) {
     let rivals = config
         .items
         .iter()
         .filter(|item| item.scope != Scope::Managed && settings.iter().any(|(path, _)| *path == item.path));
-    let rival = rivals.filter(|item| item.scope > Scope::User).max_by_key(|item| item.scope);
+    let is_shared = config.items.iter().all(|item| item.scope != Scope::User);
+    let shared = config.items.iter().find(|item| item.scope == Scope::Project && is_shared);
+    let rival = rivals.filter(|item| item.scope > Scope::User).max_by_key(|item| item.scope).or(shared);
     let (scope, file) =
         rival.map_or((Scope::User, Some(config.user_settings.clone())), |item| (item.scope, item.file.clone()));
     let (mut changed, mut text) = (config.clone(), Value::Null);
@@ -135,7 +138,7 @@ fn with_settings(config: &Config, settings: Vec<(Vec<String>, String)>) -> (Conf
     (
         changed,
         Remedy {
-            action: format!("add to {}", file.unwrap_or_default()),
+            action: format!("set in {}", file.unwrap_or_default()),
             text: text.to_string(),
             also_moves: Vec::new(),
         },

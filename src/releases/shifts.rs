@@ -27,10 +27,10 @@ impl Releases<'_> {
         for change in &mut diff.changes {
             let newer_value = if is_downgrade { &change.from } else { &change.to };
             // If the history ends on another value, the file is patched and no release made this change.
-            if let Some(step) =
-                history.changes(&change.key, between.clone()).pop().filter(|step| step.to == *newer_value)
-            {
+            let mut steps = history.changes(&change.key, between.clone());
+            if let Some(step) = steps.pop().filter(|step| step.to == *newer_value) {
                 (change.first_seen, change.after, change.date) = (step.first_seen, step.after, step.date);
+                change.via = steps.into_iter().filter_map(|step| step.first_seen).collect();
             }
         }
         self.check_notes(&mut diff.changes, &history)?;

@@ -29,10 +29,7 @@ impl Report<'_> {
     }
 
     pub fn entries(&self) -> Vec<Entry<'_>> {
-        let price = |key: &str, after| {
-            (if after { self.new } else { self.old }).get(key).known().filter(|price| !price.is_null()).cloned()
-        };
-        story::tell(self.changes, &price)
+        story::tell(self.changes, &story::prices_in(self.old, self.new))
     }
 
     pub fn write(&self, document: &mut Document) {
@@ -47,9 +44,8 @@ impl Report<'_> {
         let kind = if self.only_silent { "silent or late changes" } else { "changes" };
         match (entries.first(), self.conclusive) {
             (None, true) => document.paragraph(format!("No {kind}.")),
-            (None, false) => document.paragraph(format!(
-                "Nothing differs among the facts that could be compared, but there may be {kind} among the rest."
-            )),
+            (None, false) => document
+                .paragraph(format!("No {kind} were found, but there may be some among what could not be compared.")),
             (Some(first), _) if first.weight != Weight::Cost => {
                 document.paragraph(format!("No {kind} to models, effort or limits were found."))
             }

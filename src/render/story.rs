@@ -3,7 +3,7 @@
 use super::Line;
 use super::words::{self, list, short_list, value};
 use crate::facts::key::{self, Parts};
-use crate::facts::{Change, model};
+use crate::facts::{Change, Snapshot, model};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -139,6 +139,11 @@ fn follows_from(change: &Change, cause: &Change) -> bool {
         }
 }
 
+/// The prices for [`tell`], from the two snapshots that were compared.
+pub fn prices_in<'s>(old: &'s Snapshot, new: &'s Snapshot) -> impl Fn(&str, bool) -> Option<Value> + 's {
+    move |key, after| (if after { new } else { old }).get(key).known().filter(|price| !price.is_null()).cloned()
+}
+
 /// `price` gives a model's price before (false) and after (true) the changes.
 pub fn tell<'c>(changes: &'c [Change], price: &dyn Fn(&str, bool) -> Option<Value>) -> Vec<Entry<'c>> {
     let mut causes: Vec<_> = changes.iter().filter(|change| weight(&change.key) != Weight::Detail).collect();
@@ -186,10 +191,10 @@ fn rank(key: &str) -> (usize, usize) {
     let order = [
         "model",
         "model_cap",
+        "limit.",
         "request.model",
         "effort",
         "request.effort",
-        "limit.",
         "price",
         "request.",
         "exists",

@@ -92,7 +92,9 @@ pub fn verdict(verdict: &Verdict) -> Line {
 pub fn when(change: &Change, with_release: bool) -> Line {
     let Some(release) = release(change) else { return Line::default() };
     let opening = if with_release || change.after.is_some() { format!(" ({release}, ") } else { " (".into() };
-    Line::default().faint(opening).join(verdict(&change.notes)).faint(")")
+    let via: Vec<_> = change.via.iter().map(ToString::to_string).collect();
+    let earlier = if via.is_empty() { String::new() } else { format!("; it also moved in {}", short_list(&via, 2)) };
+    Line::default().faint(opening).join(verdict(&change.notes)).faint(format!("{earlier})"))
 }
 
 pub fn conditions(conditions: &Conditions) -> String {

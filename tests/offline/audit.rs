@@ -84,7 +84,13 @@ fn an_untidy_tree_gives_the_true_totals() {
         [&report["skipped_lines"], &report["fan_out"]["widest"]["count"], &report["fan_out"]["deepest"]["count"]],
         [2, 3, 2]
     );
-    let text = machine.run(&["audit", "--all"]).exits(0).says("unpriced").says("2 lines").out;
+    let text = machine
+        .run(&["audit", "--all"])
+        .exits(0)
+        .says("unpriced")
+        .says("2 lines")
+        .says("2.1.266 unpriced 1 unpriced 6.0 9")
+        .out;
     assert!(!format!("{text}{report}").contains("PRIVATE") && text.lines().all(|line| line.chars().count() <= 80));
     assert_eq!(
         rows(&machine.json(&[

@@ -74,6 +74,18 @@ fn a_diff_dates_changes_and_mentions_what_came_back() {
 }
 
 #[test]
+fn natural_mistakes_get_a_way_out() {
+    let machine = Machine::new();
+    assert_eq!(machine.json(&["2.1.266..2.1.358"]), machine.json(&["--offline", "2.1.266", "2.1.358"]));
+    machine.run(&["2.1.266", "2.1.358"]).says("(2.1.354, unchecked; it also moved in 2.1.280)");
+    machine.run(&["2.1.266"]).exits(2).says("agentdiff show 2.1.266");
+    machine.run(&["explian", "latest"]).exits(2).says("'explain'");
+    machine.run(&["log", "limits.*"]).exits(2).says("did you mean limit.");
+    machine.run(&["check", ".", "2.1.358"]).exits(2).says("--release");
+    assert_eq!(machine.run(&["--help"]).out.lines().find(|line| line.len() > 80), None);
+}
+
+#[test]
 fn losing_the_source_removes_nothing() {
     let diff = Machine::new().json(&["2.1.337", "2.1.339"]);
     assert!(diff["changes"].as_array().unwrap().iter().all(|change| !change["to"].is_null()));

@@ -123,7 +123,12 @@ proptest! {
             testimony
         });
         let (before, after) = (steps(&old, &new), steps(&old, &Snapshot::merge(new.version.clone(), declared, observed)));
-        prop_assert!(after.iter().all(|step| before.iter().any(|known| known.0 == step.0) && step.0 != key), "{before:?} {after:?}");
+        // Where the witnesses disagreed, losing the observation uncovers what the declarations said all along.
+        let uncovered = |(key, from, to): &(String, Value, Value)| {
+            let (old, new) = (old.evidence(key), new.evidence(key));
+            (old.declared, new.declared) == (Some(from), Some(to)) && (old.declared, new.declared) != (old.observed, new.observed)
+        };
+        prop_assert!(after.iter().all(|step| step.0 != key && (before.iter().any(|known| known.0 == step.0) || uncovered(step))), "{before:?} {after:?}");
     }
 
     #[test]
