@@ -116,6 +116,7 @@ proptest! {
 
     #[test]
     fn making_a_fact_unknown_never_adds_a_change(old in snapshot(), new in snapshot(), key in prop::sample::select(&KEYS[..])) {
+        let new = Snapshot::merge(new.version.clone(), new.testimony(Witness::Declared), new.testimony(Witness::Observed));
         let [declared, observed] = [Witness::Declared, Witness::Observed].map(|witness| {
             let mut testimony = new.testimony(witness);
             testimony.facts.remove(key);
