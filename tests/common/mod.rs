@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 pub struct Machine {
@@ -75,7 +75,7 @@ impl Machine {
     }
 
     #[cfg(unix)]
-    pub fn link(&self, inside: &str, target: impl AsRef<Path>) {
+    pub fn link(&self, inside: &str, target: impl AsRef<std::path::Path>) {
         std::fs::create_dir_all(self.path(inside).parent().unwrap()).unwrap();
         let _ = std::fs::remove_file(self.path(inside));
         std::os::unix::fs::symlink(target, self.path(inside)).unwrap();
