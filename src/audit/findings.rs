@@ -112,7 +112,7 @@ fn unexpected(by_agent: &BTreeMap<&str, BTreeMap<Version, Vec<&Row>>>, history: 
     for (agent, version, row) in by_agent.iter().flat_map(|(agent, versions)| {
         versions.iter().flat_map(move |(version, rows)| rows.iter().map(move |row| (*agent, version, *row)))
     }) {
-        let on_release = |key: &str| history.stretches(key, version..=version).first()?.evidence.reading.text();
+        let on_release = |key: &str| history.value(key, version)?.as_str();
         // Another model brings its own effort, so only the first difference counts.
         let difference = FIELDS.into_iter().find_map(|what| {
             let actual = field(row, what)?;

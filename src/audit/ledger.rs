@@ -1,6 +1,6 @@
 //! Raw counts that outlive the transcripts: a file a session, a line a reply, no text and no prices.
 
-use super::usage::{Context, Thread, Tokens, Turn, UNATTRIBUTED, Usage};
+use super::usage::{Context, Thread, Tokens, Turn, UNATTRIBUTED, Usage, number};
 use super::{attribution, lines, transcript};
 use crate::files;
 use anyhow::{Context as _, Result};
@@ -84,12 +84,6 @@ pub fn record(event: &HookEvent, state: &Path) -> Result<()> {
 
 /// Adds the records of transcripts that were under `only`, or all of them.
 pub fn add_to(usage: &mut Usage, state: &Path, only: Option<&[PathBuf]>) -> Result<()> {
-    fn number<T: Clone + Eq + std::hash::Hash>(item: T, numbers: &mut FxHashMap<T, u32>, all: &mut Vec<T>) -> u32 {
-        *numbers.entry(item).or_insert_with_key(|item| {
-            all.push(item.clone());
-            all.len() as u32 - 1
-        })
-    }
     let only: Option<Vec<_>> =
         only.map(|folders| folders.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect());
     let (mut threads, mut contexts) = (FxHashMap::default(), FxHashMap::default());

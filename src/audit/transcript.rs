@@ -1,7 +1,7 @@
 //! Reads one transcript file: its turns, its threads, and the calls that spawn subagents.
 
 use super::lines::{AboutAgent, Block, Entry, each_line, part, text};
-use super::usage::{Context, Tokens, Turn, digest};
+use super::usage::{Context, Tokens, Turn, digest, number};
 use memchr::memmem::Finder;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -258,10 +258,7 @@ impl Reader {
                 version: version.into(),
                 project: project.into(),
             };
-            *self.contexts.entry(context).or_insert_with_key(|context| {
-                contexts.push(context.clone());
-                contexts.len() as u32 - 1
-            })
+            number(context, &mut self.contexts, contexts)
         })
     }
 }

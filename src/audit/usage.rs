@@ -1,11 +1,20 @@
 //! Turns and their token counts, held compactly: a large tree has millions.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub const MAIN: &str = "main";
 pub const UNATTRIBUTED: &str = "(unattributed)";
+
+/// The position of `item` in `all`, to which it is added if `numbers` has not met it.
+pub fn number<T: Clone + Eq + std::hash::Hash>(item: T, numbers: &mut FxHashMap<T, u32>, all: &mut Vec<T>) -> u32 {
+    *numbers.entry(item).or_insert_with_key(|item| {
+        all.push(item.clone());
+        all.len() as u32 - 1
+    })
+}
 
 /// A short stand-in for an id or a prompt. It is stored in the ledger, so it must never change.
 pub fn digest(text: &str) -> u64 {

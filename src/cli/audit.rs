@@ -161,7 +161,7 @@ fn write_findings(findings: &Findings, totals: &Totals, arguments: &Arguments, d
         format!(
             "{agent}: {} on {what} {actual}, not {expected} ({})",
             words::count(*turns as usize, "turn"),
-            span(versions.iter().map(ToString::to_string))
+            span(versions.iter().map(ToString::to_string), |first, last| format!("{first} to {last}"))
         )
         .into()
     };
@@ -186,9 +186,9 @@ fn dollars(cost: Option<f64>) -> String {
     cost.map_or("unpriced".into(), |cost| format!("${cost:.2}"))
 }
 
-fn span(mut versions: impl DoubleEndedIterator<Item = String>) -> String {
+fn span(mut versions: impl DoubleEndedIterator<Item = String>, join: fn(&str, &str) -> String) -> String {
     let first = versions.next().unwrap_or_default();
-    versions.next_back().filter(|last| *last != first).map_or(first.clone(), |last| format!("{first} to {last}"))
+    versions.next_back().filter(|last| *last != first).map_or(first.clone(), |last| join(&first, &last))
 }
 
 /// Without `all`, the versions on which an agent ran alike share a row.
@@ -208,10 +208,10 @@ fn write_rows(rows: &[Row], all: bool, document: &mut Document) {
             let sum = |count: fn(&Row) -> u64| Line::from(words::amount(group.iter().map(|row| count(row)).sum()));
             let cost = group.iter().map(|row| row.estimated_cost_usd).sum::<Option<f64>>();
             let model = crate::facts::model::canonical(&group[0].model).trim_start_matches("claude-");
-            let versions = span(group.iter().map(|row| row.version.clone()));
+
             vec![
                 format!("{model} {}", group[0].effort.as_deref().unwrap_or_default()).trim_end().into(),
-                versions.split_once(" to ").map_or(versions.clone(), |(first, last)| shortened(first, last)).into(),
+                span(group.iter().map(|row| row.version.clone()), shortened).into(),
                 sum(|row| row.turns),
                 sum(|row| row.tokens.input_tokens),
                 sum(|row| row.tokens.output_tokens),

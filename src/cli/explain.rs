@@ -1,5 +1,5 @@
 use super::{Session, Status};
-use crate::facts::{Reading, Snapshot, key, model};
+use crate::facts::{Snapshot, key, model};
 use crate::mine::{self, CUSTOM_ADDRESS, Config, Explanation, Field, Ineffective, MAIN, Outcome, Remedy};
 use crate::observed::side_by_side;
 use crate::releases::{Rel, Releases};
@@ -193,13 +193,10 @@ impl View<'_> {
         }
         let limit = |(key, name): (&str, &str)| {
             let fact = &outcome.limits[key];
-            let reading = fact
-                .value
-                .as_ref()
-                .map_or(Reading::Unknown(fact.unknown.as_deref().unwrap_or_default()), Reading::Known);
+
             let cause = self.explanation.causes.get(&(key.to_owned(), Field::Limit));
             let cause = cause.map(|causes| format!(", set by {}", words::list(causes))).unwrap_or_default();
-            vec![name.into(), facts::described(Some(fact), reading).plain(cause)]
+            vec![name.into(), facts::described(Some(fact), fact.reading()).plain(cause)]
         };
         document.table(&["Limit", "Value"], facts::LIMIT_NAMES.map(limit).into());
         if !ineffective.is_empty() {

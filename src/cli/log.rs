@@ -29,7 +29,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let mut unknown_after = std::collections::BTreeMap::<_, Vec<_>>::new();
     let newest = history.versions().next_back();
     for key in history.keys().into_iter().filter(|key| key::selected(&arguments.keys, key)) {
-        if newest.is_some_and(|newest| history.stretches(key, newest..)[0].evidence.reading.known().is_none()) {
+        if newest.is_some_and(|newest| history.value(key, newest).is_none()) {
             let last_known =
                 history.stretches(key, ..).into_iter().rfind(|stretch| stretch.evidence.reading.known().is_some());
             unknown_after

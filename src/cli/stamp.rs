@@ -1,7 +1,7 @@
 use super::arguments::Format;
 use super::{Session, Status, output};
 use crate::claims::About;
-use crate::facts::key;
+use crate::facts::{Snapshot, key};
 use crate::releases::{Checker, Rel};
 use crate::render::{Document, words};
 use anyhow::Result;
@@ -42,17 +42,11 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         checker.stamp(about, if arguments.keys.is_empty() { &usual } else { &arguments.keys }, integrity.as_deref())?;
     if arguments.keys.is_empty() {
         // An agent that is not on offer shows only in source, so a claim on it could not be checked later.
-        let is_hidden = |key: &str| {
-            known.as_ref().is_some_and(|known| {
-                known
-                    .get(&format!("agent.{}.offered", key::parts(key).name))
-                    .known()
-                    .is_some_and(|offered| offered.is_null())
-            })
+        let is_hidden = |known: &Snapshot, key: &str| {
+            !arguments.mine && key.starts_with("agent.") && known.withholds(key::parts(key).name)
         };
         stamp.facts.retain(|key, _| {
-            known.as_ref().is_some_and(|known| known.facts.contains_key(key))
-                && !(key.starts_with("agent.") && !arguments.mine && is_hidden(key))
+            known.as_ref().is_some_and(|known| known.facts.contains_key(key) && !is_hidden(known, key))
         });
     }
     let unknown: Vec<_> = stamp.facts.extract_if(.., |_, fact| fact.value.is_none()).collect();

@@ -74,6 +74,10 @@ fn present<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Erro
 }
 
 impl Fact {
+    pub fn reading(&self) -> Reading<'_> {
+        self.value.as_ref().map_or(Reading::Unknown(self.unknown.as_deref().unwrap_or_default()), Reading::Known)
+    }
+
     pub fn new(value: impl Into<Value>) -> Self {
         Self { value: Some(value.into()), ..Self::default() }
     }

@@ -134,6 +134,11 @@ impl Snapshot {
         names
     }
 
+    /// Whether the agent with this key part is known not to be on offer.
+    pub fn withholds(&self, agent: &str) -> bool {
+        self.get(&format!("agent.{agent}.offered")).known().is_some_and(Value::is_null)
+    }
+
     /// The day of publication.
     pub fn date(&self) -> Option<&str> {
         self.published.as_deref()?.get(..10)

@@ -21,18 +21,10 @@ pub struct Install {
     pub problem: Option<String>,
 }
 
-/// The release file that `claude` on PATH would start.
-pub fn active(host: &Host) -> Result<PathBuf> {
-    match host.programs("claude").first() {
-        Some(launcher) => launcher::follow(launcher, host),
-        None => bail!("there is no `claude` on PATH"),
-    }
-}
-
 /// The active install or, if there is no `claude` on PATH, the only or newest one, with a remark on that.
 pub fn current(host: &Host) -> Result<(PathBuf, Option<String>)> {
-    if !host.programs("claude").is_empty() {
-        return Ok((active(host)?, None));
+    if let Some(launcher) = host.programs("claude").first() {
+        return Ok((launcher::follow(launcher, host)?, None));
     }
     let Some(newest) =
         installs(host).into_iter().filter(|install| install.version.is_some()).max_by(|a, b| a.version.cmp(&b.version))
@@ -52,9 +44,10 @@ pub fn nothing_found(host: &Host) -> String {
 
 pub fn installs(host: &Host) -> Vec<Install> {
     let laid_out = layouts::search(host).into_iter().map(|(kind, path)| (kind, program_in(&path), path));
-    let on_path = host.programs("claude").into_iter().map(|path| ("path", launcher::follow(&path, host), path));
+    let on_path: Vec<_> =
+        host.programs("claude").into_iter().map(|path| ("path", launcher::follow(&path, host), path)).collect();
     let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let active = host.programs("claude").first().map(|first| real(&active(host).unwrap_or_else(|_| first.clone())));
+    let active = on_path.first().map(|(_, program, launcher)| real(program.as_ref().unwrap_or(launcher)));
     let mut installs: Vec<Install> = Vec::new();
     for (kind, program, found_at) in laid_out.chain(on_path) {
         let path = real(program.as_ref().unwrap_or(&found_at));

@@ -1,5 +1,6 @@
 //! Finds what decided each model, effort and limit, by leaving settings out and by changing them.
 
+use super::config::as_text;
 use super::remedy::{self, Remedy, Wish};
 use super::{AgentFile, Cell, Config, Field, Item, MAIN, Oracle, Outcome};
 use crate::facts::{key, model};
@@ -50,8 +51,7 @@ fn another(field: Field, value: &str) -> &'static str {
 
 /// Whether a cell shows what was asked for, where `asked` may be an alias.
 pub(super) fn shows(asked: &str, cell: &Value) -> bool {
-    let (asked, shown) =
-        (asked.trim().to_lowercase(), cell.as_str().map_or_else(|| cell.to_string(), str::to_lowercase));
+    let (asked, shown) = (asked.trim().to_lowercase(), as_text(cell).to_lowercase());
     let asked = model::canonical(&asked);
     asked == model::canonical(&shown)
         || model::FAMILIES.contains(&asked) && model::family_rank(asked) == model::family_rank(&shown)

@@ -1,5 +1,6 @@
 //! Gathers the user's configuration. Files are only read.
 
+use super::config::as_text;
 use super::{AgentFile, Config, Frontmatter, Item, Scope, allowlist};
 use crate::facts::model::PROVIDERS;
 use crate::files;
@@ -84,9 +85,9 @@ pub fn collect(host: &Host) -> Result<Config> {
             ))
         };
         config.unusable.extend(names.filter_map(slip));
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+
         variables
-            .extend(file["env"].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value))));
+            .extend(file["env"].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), as_text(value))));
         plugins.extend(
             file["enabledPlugins"]
                 .as_object()

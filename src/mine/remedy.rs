@@ -1,6 +1,7 @@
 //! The smallest change of configuration that brings about a wish, confirmed by a run.
 
 use super::causes::shows;
+use super::config::as_text;
 use super::{AgentFile, Cell, Config, Field, Frontmatter, Item, MAIN, Oracle, Outcome, Scope};
 use crate::facts::key::LIMIT_VARIABLES;
 use crate::facts::model;
@@ -37,12 +38,14 @@ pub fn find(
     wish: &Wish,
     acceptable: Option<&Outcome>,
 ) -> Result<Option<Remedy>> {
-    let asked = wish.value.as_str().map_or_else(|| wish.value.to_string(), str::to_owned);
+    let asked = as_text(&wish.value);
+    let is_granted =
+        |outcome: &Outcome| wish.cells.iter().all(|cell| outcome.get(cell).is_some_and(|value| shows(&asked, &value)));
     let limits: Vec<_> = wish.cells.iter().filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
     let mut best: Option<Remedy> = None;
     for (changed, mut remedy) in candidates(config, present, wish, &asked) {
         let outcome = oracle.observe_with(&changed, &limits)?;
-        if !wish.cells.iter().all(|cell| outcome.get(cell).is_some_and(|value| shows(&asked, &value))) {
+        if !is_granted(&outcome) {
             continue;
         }
         let is_unwanted = |cell: &Cell| {
@@ -63,8 +66,7 @@ pub fn find(
         return Ok(best);
     }
     let Some((changed, remedy)) = agent_files(config, present, wish, &asked) else { return Ok(None) };
-    let outcome = oracle.observe_with(&changed, &[])?;
-    Ok(wish.cells.iter().all(|cell| outcome.get(cell).is_some_and(|value| shows(&asked, &value))).then_some(remedy))
+    Ok(is_granted(&oracle.observe_with(&changed, &[])?).then_some(remedy))
 }
 
 /// Settings to try, smallest first.

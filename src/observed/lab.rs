@@ -70,6 +70,12 @@ impl Setup {
         setup
     }
 
+    /// Adds a custom agent with one tool and a one-line prompt. `fields` are whole lines of frontmatter.
+    pub(super) fn with_probe_agent(&self, name: &str, fields: &str) -> Self {
+        let file = format!("---\nname: {name}\ndescription: A probe\ntools: Read\n{fields}---\nAnswer in one word.\n");
+        self.with_file(&format!("home/.claude/agents/{name}.md"), file)
+    }
+
     pub fn with_file(&self, path: &str, contents: impl ToString) -> Self {
         let mut setup = self.clone();
         setup.files.insert(path.into(), contents.to_string());

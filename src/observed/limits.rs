@@ -61,8 +61,7 @@ fn depth(lab: &Lab, setup: &Setup, first: Option<&Request>) -> Result<Fact, Fail
 /// How many subagents may run at once, and how many a session may start.
 /// `has_background` says whether the release can run a subagent without waiting for it.
 pub fn testify_breadth(lab: &Lab, setup: &Setup, has_background: bool, out: &mut Testimony) {
-    let file = format!("---\nname: {SMALL}\ndescription: A probe\ntools: Read\n---\nAnswer in one word.\n");
-    let setup = Setup { is_long: true, ..setup.with_file(&format!("home/.claude/agents/{SMALL}.md"), file) };
+    let setup = Setup { is_long: true, ..setup.with_probe_agent(SMALL, "") };
     let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
     let counts = super::side_by_side(&[true, false], |background| match background {
         true if has_background => accepted(lab, &setup, true, WAVE),

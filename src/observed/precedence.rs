@@ -24,9 +24,7 @@ impl Contest {
     /// Adds two custom agents, one with the field and one without, and calls each with and without it.
     pub fn enter(&self, main: &Request, setup: &mut Setup, calls: &mut Vec<Call>) {
         for (name, line) in [(PLAIN, String::new()), (PINNED, format!("{}: {}\n", self.field, self.definition))] {
-            let file =
-                format!("---\nname: {name}\ndescription: A probe\ntools: Read\n{line}---\nAnswer in one word.\n");
-            setup.files.insert(format!("home/.claude/agents/{name}.md"), file);
+            *setup = setup.with_probe_agent(name, &line);
             if takes(main, "subagent_type") {
                 calls.push(Call::to(name));
                 calls.extend(takes(main, self.field).then(|| Call::to(name).with(self.field, self.call)));

@@ -45,14 +45,7 @@ impl<'c> Changelog<'c> {
             let version = changes[0].first_seen.as_ref()?;
             let price = |key: &str, after| {
                 let release = if after { version } else { history.before(version)? };
-                history
-                    .stretches(key, release..=release)
-                    .first()?
-                    .evidence
-                    .reading
-                    .known()
-                    .filter(|price| !price.is_null())
-                    .cloned()
+                history.value(key, release).filter(|price| !price.is_null()).cloned()
             };
             let mut entries = story::tell(changes, &price);
             entries.retain(|entry| entry.weight <= least);

@@ -80,8 +80,7 @@ impl Releases<'_> {
             (store::read_snapshot(&before)?, store::read_snapshot(&store::snapshot_path(folder, version))?);
         let models = |snapshot: &Snapshot| snapshot.facts.keys().filter(|key| key.starts_with("model.")).count();
         let is_lost = |key: &&String| {
-            let is_withdrawn =
-                new.get(&key::agent(key::parts(key).name, "offered")).known().is_some_and(|offered| offered.is_null());
+            let is_withdrawn = new.withholds(key::parts(key).name);
             let is_expected =
                 key.starts_with("model.") && models(&new) >= models(&old) || key.starts_with("agent.") && is_withdrawn;
             old.get(key).known().is_some() && new.get(key).known().is_none() && !is_expected

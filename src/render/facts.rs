@@ -29,8 +29,8 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
         let cap = fact(name, "model_cap").text().map(|cap| format!(", up to {cap}"));
         cell(fact(name, "model")).plain(cap.unwrap_or_default())
     };
-    let is_offered = |name: &&str| fact(name, "offered").known().is_none_or(|offered| !offered.is_null());
-    let (offered, others): (Vec<_>, Vec<_>) = snapshot.agents().into_iter().partition(is_offered);
+
+    let (offered, others): (Vec<_>, Vec<_>) = snapshot.agents().into_iter().partition(|name| !snapshot.withholds(name));
     if snapshot.get("session.model").known().is_some() {
         let main = vec![
             "(main conversation)".into(),
@@ -86,9 +86,7 @@ pub fn described(fact: Option<&Fact>, reading: Reading) -> Line {
 /// Fact by fact, with the witnesses and any disagreement between them.
 pub fn listing(facts: &BTreeMap<String, Fact>, document: &mut Document) {
     let line = |(key, fact): (&String, &Fact)| {
-        let reading =
-            fact.value.as_ref().map_or(Reading::Unknown(fact.unknown.as_deref().unwrap_or_default()), Reading::Known);
-        let mut line = Line::default().code(key).plain(" = ").join(described(Some(fact), reading));
+        let mut line = Line::default().code(key).plain(" = ").join(described(Some(fact), fact.reading()));
         if let Some(declared) = fact.declared.as_ref().filter(|_| !key::differs_by_witness(key)) {
             line = line.plain(" ").and(Style::Alert, format!("(the source says {})", words::value(declared)));
         }

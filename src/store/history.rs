@@ -171,6 +171,11 @@ impl History {
         stretches
     }
 
+    /// The value of `key` on one release, if the history knows it; null for absent.
+    pub fn value(&self, key: &str, version: &Version) -> Option<&serde_json::Value> {
+        self.stretches(key, version..=version).first()?.evidence.reading.known()
+    }
+
     /// Each change of `key` between releases of `range`, oldest first.
     pub fn changes(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Change> {
         let mut known = self.stretches(key, range);
