@@ -6,7 +6,7 @@ use crate::facts::{Change, Snapshot};
 use crate::mine::{self, Config, Outcome, Wish};
 use crate::releases::Resolved;
 use crate::render::{Document, report, story, words};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 fn on(session: &Session, release: &Resolved, config: &Config) -> Result<(Snapshot, Outcome)> {
@@ -69,7 +69,11 @@ pub fn compare(session: &Session, arguments: &diff::Arguments) -> Result<Status>
             document.paragraph("The model ids below are those of Anthropic's API, not your provider's.");
         }
         if entries.is_empty() {
-            document.paragraph("No agent's model or effort changes, and no limit that could be compared.");
+            document.paragraph(match (diff.conclusive, arguments.filter.keys.is_empty()) {
+                (true, true) => "No agent's model or effort changes, and no limit that could be compared.",
+                (true, false) => "No changes to the selected facts.",
+                (false, _) => "No changes were found, but there may be some among what could not be compared.",
+            });
         }
         for (entry, remedy) in entries.iter().zip(&remedies) {
             let ending = if matches!(remedy, Some(None)) { ". No setting was found that restores it." } else { "." };
@@ -105,7 +109,14 @@ pub fn upgrade_line(session: &Session, previous: &Snapshot, installed: &Resolved
         let new = on(session, installed, &config)?.1;
         let old = session.releases.my_outcome(&Resolved::Published(previous.version.clone()), previous, &config)?;
         let name = |(row, _): mine::Cell| row.trim_start_matches("limit.").replace('_', " ");
-        Ok(old.moved_in(&new).into_iter().filter(|cell| old.get(cell).is_some()).map(name).collect())
+        let (unknown, moved): (Vec<_>, Vec<_>) =
+            old.moved_in(&new).into_iter().partition(|cell| old.cannot_tell(cell) || new.cannot_tell(cell));
+        ensure!(
+            unknown.is_empty() || !moved.is_empty(),
+            "{} could not be compared",
+            words::list(unknown.into_iter().map(name))
+        );
+        Ok(moved.into_iter().map(name).collect())
     };
     let command = format!("`agentdiff {} current --mine`", previous.version);
     match changed() {

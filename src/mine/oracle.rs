@@ -52,6 +52,11 @@ impl Outcome {
         }
     }
 
+    /// Whether a cell has no value because it could not be established, and not because its agent is gone.
+    pub fn cannot_tell(&self, cell: &Cell) -> bool {
+        self.get(cell).is_none() && (cell.1 == Field::Limit || self.refused.contains(&cell.0))
+    }
+
     /// The cells that `other` has otherwise. An effort that came with another model does not count.
     pub fn moved_in(&self, other: &Self) -> Vec<Cell> {
         let rows = self.rows.keys().filter_map(|name| {
@@ -258,4 +263,22 @@ fn representatives(config: &Config) -> BTreeMap<String, (String, usize)> {
         Some((name, (first.clone(), number)))
     });
     alike.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agent_that_did_not_start_is_unknown_and_one_that_is_gone_is_not() {
+        let limits = [(key::CONCURRENT.into(), Fact::unknown("why")), (key::SPAWN_DEPTH.into(), Fact::new(3))].into();
+        let outcome = Outcome { refused: vec!["Stuck".into()], limits, ..Outcome::default() };
+        let cells = [
+            ("Stuck", Field::Model),
+            ("Gone", Field::Model),
+            (key::CONCURRENT, Field::Limit),
+            (key::SPAWN_DEPTH, Field::Limit),
+        ];
+        assert_eq!(cells.map(|(name, field)| outcome.cannot_tell(&(name.into(), field))), [true, false, true, false]);
+    }
 }

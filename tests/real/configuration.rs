@@ -38,6 +38,10 @@ fn a_variable_that_lost_its_reach_is_named_with_its_remedy() {
         .says("The model of Explore and Plan goes")
         .says("agents/Explore.md");
     machine
+        .run(&["2.1.250", "2.1.251", "--mine", "--key", "limit.spawn_depth"])
+        .exits(0)
+        .says("No changes to the selected facts.");
+    machine
         .run(&["explain", "2.1.266"])
         .exits(0)
         .says("does not reach Explore, Plan")
