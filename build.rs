@@ -56,6 +56,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     fs::write(out.join("releases.tsv"), releases)?;
     fs::write(out.join("witnesses.jsonl"), witnesses.join("\n"))?;
     fs::write(out.join("facts.tsv"), runs.iter().map(line).collect::<String>())?;
-    fs::write(out.join("verdicts.tsv"), fs::read("snapshots/verdicts.tsv").unwrap_or_default())?;
+    for table in ["verdicts.tsv", "builds.tsv"] {
+        fs::write(out.join(table), fs::read(Path::new("snapshots").join(table)).unwrap_or_default())?;
+    }
     Ok(())
 }

@@ -1,12 +1,13 @@
 //! Reading and writing files, the same way everywhere.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
 
 /// The largest text file that is read whole: a document, a snapshot, settings or release notes.
 pub const MAX_TEXT_BYTES: u64 = 64 << 20;
+const EDIT_ATTEMPTS: usize = 5;
 
 /// Opens a regular file. Opening a pipe or a device could block for ever, so those are refused.
 pub fn open(path: &Path) -> Result<File> {
@@ -31,25 +32,71 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&read(path)?).0.into_owned())
 }
 
-/// Replaces `path` in one step, through a link if it is one, keeping its permissions.
+/// Replaces `path` in one step, through a link if it is one, keeping its owner and permissions.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace_if(path, contents.as_ref(), || true).map(drop)
+}
+
+/// Replaces a file with what `change` makes of it; one that is not there is empty. If someone else writes
+/// it meanwhile, `change` is given their text. Returns whether anything changed.
+pub fn edit(path: &Path, mut change: impl FnMut(&[u8]) -> Result<Vec<u8>>) -> Result<bool> {
+    let current = || if path.exists() { read(path) } else { Ok(Vec::new()) };
+    for _ in 0..EDIT_ATTEMPTS {
+        let before = current()?;
+        let after = change(&before)?;
+        if after == before {
+            return Ok(false);
+        }
+        if replace_if(path, &after, || current().is_ok_and(|now| now == before))? {
+            return Ok(true);
+        }
+    }
+    bail!("{} keeps changing, and is left as it is; run the command again", path.display())
+}
+
+/// `is_wanted` is asked last, when only the renaming is left.
+fn replace_if(path: &Path, contents: &[u8], is_wanted: impl FnOnce() -> bool) -> Result<bool> {
     let dangling = |_| fs::read_link(path).map(|target| path.with_file_name("").join(target));
     let target = dunce::canonicalize(path).or_else(dangling).unwrap_or_else(|_| path.to_owned());
-    let write = || -> Result<()> {
-        let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let write = || -> Result<bool> {
+        let target = std::path::absolute(&target)?;
+        let folder = target.parent().unwrap_or(&target);
+        let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+        // The file itself or, for a new one, the nearest folder.
+        let model = target.ancestors().find_map(|path| fs::metadata(path).ok());
         fs::create_dir_all(folder)?;
         let mut draft =
             tempfile::Builder::new().prefix(".agentdiff-").make_in(folder, |path| File::create_new(path))?;
-        if let Ok(existing) = fs::metadata(&target) {
-            draft.as_file().set_permissions(existing.permissions())?;
+        if let Some(model) = model {
+            for made in missing.into_iter().chain([draft.path()]) {
+                take_owner(made, &model);
+            }
+            if model.is_file() {
+                draft.as_file().set_permissions(model.permissions())?;
+            }
         }
-        draft.write_all(contents.as_ref())?;
+        draft.write_all(contents)?;
         draft.as_file().sync_data()?;
+        if !is_wanted() {
+            return Ok(false);
+        }
         draft.persist(&target).map_err(|refused| refused.error)?;
-        Ok(())
+        Ok(true)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
+
+/// Under `sudo`, what is written must stay its user's. Anyone but root can at most keep the group.
+#[cfg(unix)]
+fn take_owner(path: &Path, model: &fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, lchown};
+    if lchown(path, Some(model.uid()), Some(model.gid())).is_err() && model.is_file() {
+        let _ = lchown(path, None, Some(model.gid()));
+    }
+}
+
+#[cfg(not(unix))]
+fn take_owner(_: &Path, _: &fs::Metadata) {}
 
 /// Changes whenever the file is replaced or written to, without reading it.
 pub fn identity(path: &Path) -> Result<String> {

@@ -47,6 +47,14 @@ impl Host {
         which::which_in_all(name, self.variable("PATH"), &self.folder).into_iter().flatten().collect()
     }
 
+    /// A path from a configuration file, where `~/` is the home folder.
+    pub fn expand_home(&self, path: &str) -> PathBuf {
+        match path.strip_prefix("~/").or(path.strip_prefix("~\\")) {
+            Some(inside) => self.home.join(inside),
+            None => PathBuf::from(path),
+        }
+    }
+
     /// A path as its owner would write it.
     pub fn shorten(&self, path: &Path) -> String {
         match path.strip_prefix(&self.home) {
@@ -55,6 +63,17 @@ impl Host {
         }
     }
 }
+
+pub const PLATFORMS: [&str; 8] = [
+    "linux-x64",
+    "linux-arm64",
+    "linux-x64-musl",
+    "linux-arm64-musl",
+    "darwin-x64",
+    "darwin-arm64",
+    "win32-x64",
+    "win32-arm64",
+];
 
 /// The name of the build that runs here, such as `linux-x64`.
 pub fn platform() -> String {
@@ -74,6 +93,8 @@ pub fn platform() -> String {
     format!("{system}-{processor}{}", if musl { "-musl" } else { "" })
 }
 
+pub const LITTLE_MEMORY: &str = "4 GB of memory or less";
+
 /// Some releases lower their limits on a host with little memory.
 pub fn memory_class() -> &'static str {
     #[cfg(unix)]
@@ -82,7 +103,7 @@ pub fn memory_class() -> &'static str {
         let bytes = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 };
         let allowed =
             std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|limit| limit.trim().parse().ok());
-        if bytes.min(allowed.unwrap_or(u64::MAX)) > 4 << 30 { "over 4 GB of memory" } else { "4 GB of memory or less" }
+        if bytes.min(allowed.unwrap_or(u64::MAX)) > 4 << 30 { "over 4 GB of memory" } else { LITTLE_MEMORY }
     }
     #[cfg(not(unix))]
     "memory not measured"

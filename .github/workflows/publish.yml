@@ -20,6 +20,8 @@ jobs:
           persist-credentials: false
       - run: cargo install --locked --path .
       - run: agentdiff snapshot .. --out snapshots --notes official --strict
+      # Fails if one platform's build of a new release does not open.
+      - run: agentdiff snapshot 2.1.339.. --out snapshots --builds
       - run: agentdiff changelog --history snapshots > snapshots/CHANGELOG.md
       - run: agentdiff site --history snapshots --out site --url "$SITE"
         env:

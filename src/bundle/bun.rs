@@ -1,6 +1,7 @@
 //! The module graph that Bun embeds in a standalone executable.
 
-use super::{Contents, Module};
+use super::Module;
+use super::contents::{Contents, WINDOW};
 use anyhow::{Context, Result, bail, ensure};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadCache};
 use std::ops::Range;
@@ -13,6 +14,7 @@ const ROW_SIZES: [usize; 2] = [52, 36];
 const JAVASCRIPT_LOADER: u8 = 1;
 const MAX_MODULES: u64 = 500_000;
 const MAX_NAME_BYTES: u64 = 1024;
+const MAX_TRAILERS_A_WINDOW: usize = 8;
 
 pub struct Graph {
     pub platform: String,
@@ -29,20 +31,23 @@ impl Graph {
     pub fn read(contents: &Contents, size: u64) -> Result<Self> {
         let cache = ReadCache::new(&contents.0);
         let executable = object::File::parse(&cache).context("the executable is truncated or damaged")?;
-        let section = executable.section_by_name(".bun").and_then(|section| section.file_range());
-        let segment = || executable.segments().find(|s| s.name() == Ok(Some("__BUN"))).map(|s| s.file_range());
-        let embedded_end = section.or_else(segment).map(|(start, length)| start.saturating_add(length));
-        ensure!(embedded_end.is_none_or(|end| end <= size), "the executable is truncated");
-        // Older builds append the payload to the file instead.
-        for end in embedded_end.into_iter().chain([size]) {
-            let start = end.saturating_sub(128 << 10);
-            let Some(at) = memchr::memmem::rfind(&contents.read(start..end)?, TRAILER) else { continue };
-            let read = |size| read_table(contents, start + at as u64, size);
-            let (payload, modules) =
-                RECORD_SIZES.into_iter().find_map(read).context("its Bun module table is damaged")?;
-            return Ok(Self { platform: platform(&executable), payload, modules });
+        let is_whole = |(start, length): (u64, u64)| start.saturating_add(length) <= size;
+        ensure!(executable.segments().all(|segment| is_whole(segment.file_range())), "the executable is truncated");
+        // The section that holds the payload is renamed now and then, so only the trailer is relied on.
+        // Bun's own code has those bytes too, but no table before them.
+        let mut end = size;
+        while end > 0 {
+            let start = end.saturating_sub(WINDOW);
+            let window = contents.read(start..size.min(end + TRAILER.len() as u64 - 1))?;
+            for at in memchr::memmem::rfind_iter(&window, TRAILER).take(MAX_TRAILERS_A_WINDOW) {
+                let read = |record_size| read_table(contents, start + at as u64, record_size);
+                if let Some((payload, modules)) = RECORD_SIZES.into_iter().find_map(read) {
+                    return Ok(Self { platform: platform(&executable), payload, modules });
+                }
+            }
+            end = start;
         }
-        bail!("the executable holds no Bun payload")
+        bail!("the executable holds no Bun payload, or a damaged one")
     }
 }
 

@@ -1,15 +1,17 @@
 //! Opens a release in any of its forms and hands out its JavaScript modules.
 
 mod bun;
+mod contents;
 mod package;
+mod strings;
 mod version;
 
 pub use package::{create_program, program_in, unpack};
 
 use crate::files;
 use anyhow::{Context, Result, bail, ensure};
+use contents::Contents;
 use semver::Version;
-use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +26,16 @@ pub enum Runtime {
     Node,
     /// An executable for this platform, such as `linux-x64`.
     Native(String),
+}
+
+impl Runtime {
+    /// The platform; a script is the same on all of them.
+    pub fn platform(&self) -> &str {
+        match self {
+            Self::Node => "script",
+            Self::Native(platform) => platform,
+        }
+    }
 }
 
 pub struct Module {
@@ -85,6 +97,26 @@ impl Bundle {
         self.contents.read_into(self.modules[index].range.clone(), into)
     }
 
+    /// Shows `look` each short string of a compiled release's string table, and returns whether there is one.
+    /// `landmark` is text with which many of the strings begin.
+    pub fn each_string(&self, landmark: &str, look: impl FnMut(&[u8])) -> std::io::Result<bool> {
+        strings::each(&self.contents, &self.payload, landmark, look)
+    }
+
+    /// Shows `look` the whole payload; see [`Contents::each_window`].
+    pub fn each_window(&self, look: impl FnMut(&[u8], Range<usize>)) -> std::io::Result<()> {
+        self.contents.each_window(self.payload.clone(), look)
+    }
+
+    pub fn each_window_of_module(&self, index: usize, look: impl FnMut(&[u8], Range<usize>)) -> std::io::Result<()> {
+        self.contents.each_window(self.modules[index].range.clone(), look)
+    }
+
+    pub fn holds(&self, text: &str) -> std::io::Result<bool> {
+        let finder = memchr::memmem::Finder::new(text);
+        Ok(self.contents.search(self.payload.clone(), |_, window| finder.find(window))?.is_some())
+    }
+
     /// The UTF-16 text that begins with the first `start` in the payload, and whatever follows it.
     pub fn wide_text_from(&self, start: &str, max_bytes: u64) -> Result<Option<String>> {
         let needle: Vec<u8> = start.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -101,49 +133,5 @@ impl Bundle {
         let same = files::identity(&self.path).is_ok_and(|now| now == self.identity);
         ensure!(same, "{} changed while it was being read; run the command again", self.path.display());
         Ok(())
-    }
-}
-
-/// A file read by position. Unlike a memory map, it survives the file being cut short.
-struct Contents(File);
-
-impl Contents {
-    fn read(&self, range: Range<u64>) -> std::io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.read_into(range, &mut bytes).map(|()| bytes)
-    }
-
-    fn read_into(&self, range: Range<u64>, bytes: &mut Vec<u8>) -> std::io::Result<()> {
-        let length = (range.end - range.start) as usize;
-        if length > bytes.capacity() {
-            // Fresh zeroed pages cost nothing until they are read into.
-            *bytes = vec![0; length];
-        }
-        bytes.resize(length, 0);
-        #[cfg(unix)]
-        return std::os::unix::fs::FileExt::read_exact_at(&self.0, bytes, range.start);
-        #[cfg(windows)]
-        match std::os::windows::fs::FileExt::seek_read(&self.0, bytes, range.start)? {
-            read if read == length => Ok(()),
-            _ => Err(std::io::ErrorKind::UnexpectedEof.into()),
-        }
-    }
-
-    /// Shows `range` to `look` in overlapping windows, each with its offset, until it finds something.
-    fn search<T>(
-        &self,
-        range: Range<u64>,
-        mut look: impl FnMut(u64, &[u8]) -> Option<T>,
-    ) -> std::io::Result<Option<T>> {
-        const WINDOW: u64 = 128 << 10;
-        const OVERLAP: u64 = 1 << 10;
-        let mut window = Vec::new();
-        for start in range.clone().step_by(WINDOW as usize) {
-            self.read_into(start..range.end.min(start + WINDOW + OVERLAP), &mut window)?;
-            if let Some(found) = look(start, &window) {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
     }
 }

@@ -1,6 +1,7 @@
 //! Recognises Claude Code, and its version, by content.
 
-use super::{Contents, Module};
+use super::Module;
+use super::contents::Contents;
 use anyhow::{Context, Result};
 use memchr::memmem;
 use semver::Version;

@@ -1,7 +1,7 @@
 //! Whether a claim holds on a release.
 
 use super::{Claim, Test};
-use crate::facts::{Reading, Snapshot, key, model};
+use crate::facts::{Fact, Reading, Snapshot, key, model};
 use serde::Serialize;
 use serde_json::Value;
 use std::cmp::Ordering;
@@ -63,6 +63,17 @@ impl Test {
     }
 }
 
+/// How far an "unlimited" was tried, if a limit beyond that would decide the test otherwise.
+fn tried_short_of(test: &Test, fact: Option<&Fact>) -> Option<u64> {
+    let tried = fact?.tried_up_to?;
+    let is_open = match test {
+        Test::AtLeast(bound) => bound.as_f64()? > tried as f64,
+        Test::AtMost(bound) => bound.as_f64()? >= tried as f64,
+        _ => false,
+    };
+    is_open.then_some(tried)
+}
+
 /// One finding for each key that is broken or unknown, or a single one if all hold.
 /// `stamped` is the block's own release, which "unchanged" needs.
 pub fn judge(claim: &Claim, release: &Snapshot, stamped: Option<&Snapshot>) -> Vec<Finding> {
@@ -91,13 +102,18 @@ pub fn judge(claim: &Claim, release: &Snapshot, stamped: Option<&Snapshot>) -> V
     } else {
         let is_wide = claim.key.contains('*');
         let keys: Vec<_> = if is_wide {
-            release.facts.keys().filter(|key| key::matches(&claim.key, key)).collect()
+            // A bare name casts doubt only on a claim that there is nothing.
+            let facts = release.facts.iter().filter(|(_, fact)| !fact.named || claim.test == Test::Equals(Value::Null));
+            facts.map(|(key, _)| key).filter(|key| key::matches(&claim.key, key)).collect()
         } else {
             vec![&claim.key]
         };
         for key in &keys {
             findings.extend(match release.get(key) {
                 Reading::Unknown(why) => Some(unknown(key, why)),
+                Reading::Known(value) if let Some(tried) = tried_short_of(&claim.test, release.facts.get(*key)) => {
+                    Some(finding(key, Standing::Unknown, Some(value), Some(&format!("it was tried only up to {tried}"))))
+                }
                 Reading::Known(value) => match claim.test.accepts(value) {
                     Some(true) => None,
                     Some(false) => Some(finding(key, Standing::Broken, Some(value), None)),

@@ -3,12 +3,20 @@
 use super::{About, Block};
 use crate::facts::{Fact, Witness};
 use crate::render::Line;
+use crate::text::escaped_data;
+use regex::bytes::Regex;
 use semver::Version;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 const SENTENCE_START: &str = "Verified on Claude Code ";
 const SENTENCE_END: &str = "(agentdiff).";
+/// What an editor may put between two words when it wraps them: in a quote, or in a comment of TOML.
+const GAP: &str = r"(?:[ \t]*[\r\n][\s>#]*|[ \t]+)";
+/// How many lines before its block a sentence may end, and over how many it may be wrapped.
+const SENTENCE_DISTANCE: usize = 5;
+const SENTENCE_LINES: usize = 16;
 
 pub struct Stamp<'s> {
     pub version: &'s Version,
@@ -27,26 +35,28 @@ fn toml(value: &Value) -> String {
                 entries.iter().map(|(name, part)| format!("{} = {}", toml(&name.as_str().into()), toml(part)));
             format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
         }
-        _ => ['<', '>', '`', '\u{7f}']
+        _ => ['<', '>', '`', '#']
             .iter()
-            .fold(value.to_string(), |text, c| text.replace(*c, &format!("\\u{:04x}", *c as u32)))
+            .fold(escaped_data(value.to_string()), |text, c| text.replace(*c, &format!("\\u{:04x}", *c as u32)))
             .replace("*/", "*\\u002f"),
     }
 }
 
 impl Stamp<'_> {
     pub fn sentence(&self) -> String {
+        let is_date = |date: &&str| date.parse::<chrono::NaiveDate>().is_ok() && !date.contains(char::is_whitespace);
         let witnesses: BTreeSet<_> = self.facts.values().flat_map(|fact| &fact.by).collect();
         let how = match (witnesses.contains(&Witness::Declared), witnesses.contains(&Witness::Observed)) {
             _ if self.about == About::Mine => "running it under one configuration",
             (true, true) => "reading its source and running it",
             (true, false) => "reading its source",
+            (false, false) if witnesses.contains(&Witness::Named) => "reading the names that it holds",
             _ => "running it",
         };
         format!(
             "{SENTENCE_START}{}{} by {how} {SENTENCE_END}",
             self.version,
-            self.date.map(|date| format!(", released {date},")).unwrap_or_default()
+            self.date.filter(is_date).map(|date| format!(", released {date},")).unwrap_or_default()
         )
     }
 
@@ -71,7 +81,8 @@ impl Stamp<'_> {
     }
 
     /// Rewrites a block's release, its hash and the sentence before it. `lines` keep their endings.
-    pub fn apply(&self, block: &Block, lines: &mut [Vec<u8>]) {
+    /// A sentence may lose a line, so a document's blocks are taken from the last to the first.
+    pub fn apply(&self, block: &Block, lines: &mut Vec<Vec<u8>>) {
         let mut replace = |line: usize, old: &[u8], new: &str| {
             if let Some(text) = lines.get_mut(line - 1)
                 && let Some(at) = memchr::memmem::find(text, old)
@@ -82,18 +93,43 @@ impl Stamp<'_> {
         let Some((release, line)) = &block.release else { return };
         replace(*line, release.to_string().as_bytes(), &self.version.to_string());
         if let Some((old, line)) = &block.integrity {
-            replace(*line, old.as_bytes(), self.integrity.unwrap_or("unknown"));
+            replace(*line, old.as_bytes(), toml(&self.integrity.unwrap_or("unknown").into()).trim_matches('"'));
         }
-        let start = format!("{SENTENCE_START}{release}");
-        for text in lines.iter_mut().take(block.line).skip(block.line.saturating_sub(5)) {
-            let from = memchr::memmem::find(text, start.as_bytes());
-            if let Some(from) = from
-                && let Some(length) = memchr::memmem::find(&text[from..], SENTENCE_END.as_bytes())
-            {
-                text.splice(from..from + length + SENTENCE_END.len(), self.sentence().into_bytes());
-            }
+        let end = block.line.max(line - 1).min(lines.len());
+        let start = block.line.saturating_sub(SENTENCE_DISTANCE + SENTENCE_LINES);
+        let too_far = lines[start..block.line.saturating_sub(SENTENCE_DISTANCE)].concat().len();
+        if let Some(text) = self.with_new_sentence(lines[start..end].concat(), release, too_far) {
+            lines.splice(start..end, lines_of(&text));
         }
     }
+
+    /// `text` with its last sentence on `release` rewritten, if that ends past `too_far`. Line breaks stay.
+    fn with_new_sentence(&self, mut text: Vec<u8>, release: &Version, too_far: usize) -> Option<Vec<u8>> {
+        static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
+            let (start, end) = (SENTENCE_START.replace(' ', GAP), regex::escape(SENTENCE_END));
+            Regex::new(&format!(r"(?s-u){start}([^\s,]+).{{0,300}}?{end}")).expect("a valid pattern")
+        });
+        static GAPS: LazyLock<Regex> = LazyLock::new(|| Regex::new(GAP).expect("a valid pattern"));
+        let found = SENTENCE.captures_iter(&text).last().filter(|found| found[1] == *release.to_string().as_bytes())?;
+        let old = found.get(0).filter(|old| old.end() > too_far)?;
+        let mut gaps = GAPS.find_iter(old.as_bytes()).map(|gap| gap.as_bytes());
+        let mut new = Vec::new();
+        for word in self.sentence().split(' ') {
+            if !new.is_empty() {
+                new.extend(gaps.next().unwrap_or(b" "));
+            }
+            new.extend(word.bytes());
+        }
+        let range = old.range();
+        text.splice(range, new);
+        Some(text)
+    }
+}
+
+/// Lines with their endings, which may be LF, CRLF or CR.
+pub fn lines_of(text: &[u8]) -> Vec<Vec<u8>> {
+    let ends_line = |byte: &u8, next: &u8| *byte == b'\n' || *byte == b'\r' && *next != b'\n';
+    text.chunk_by(|byte, next| !ends_line(byte, next)).map(<[u8]>::to_vec).collect()
 }
 
 /// A self-contained SVG. Each text is fitted to its box, so no font need be measured.

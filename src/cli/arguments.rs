@@ -2,22 +2,12 @@
 
 use super::*;
 use crate::confine::Mechanism;
+use crate::host::PLATFORMS;
 use crate::releases::{Options, Range, Rel};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
-
-const PLATFORMS: [&str; 8] = [
-    "linux-x64",
-    "linux-arm64",
-    "linux-x64-musl",
-    "linux-arm64-musl",
-    "darwin-x64",
-    "darwin-arm64",
-    "win32-x64",
-    "win32-arm64",
-];
 
 /// Tells which of Claude Code's defaults changed between releases, and whether that was announced
 #[derive(Parser)]

@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Include tools, variables, prompts and other details
     #[arg(long)]
     all: bool,
-    /// Keep only changes that the notes left out or mentioned late
+    /// Leave out changes that the notes announced
     #[arg(long)]
     silent: bool,
     /// Where the site is, for the feed's links
@@ -42,12 +42,14 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let mut changes = session.releases.log(&[])?;
     changes.retain(|change| {
         change.first_seen.as_ref().is_some_and(|release| arguments.range.contains(release))
-            && (!arguments.silent || change.notes.is_unannounced())
+            && (!arguments.silent || change.notes.may_be_unannounced())
     });
-    let changelog = Changelog::new(&changes, history, if arguments.all { Weight::Detail } else { Weight::Agents });
+    let least = if arguments.all { Weight::Detail } else { Weight::Agents };
+    let changelog = Changelog::new(&changes, history, least);
+    let blind_spots = || crate::publish::blind_spots(history, &arguments.range, least);
     match session.output.format {
         Format::Atom => output::print(&changelog.atom(arguments.url.as_deref())),
-        _ => session.output.emit(|| changelog.json(), || changelog.document()),
+        _ => session.output.emit(|| changelog.json(&blind_spots()), || changelog.document(&blind_spots())),
     }?;
     Ok(Status::Fine)
 }

@@ -2,10 +2,12 @@ use super::arguments::Format;
 use super::{Session, Status, output};
 use crate::claims::{Standing, Test};
 use crate::releases::{Checked, Checker, Paper, Rel};
-use crate::render::{Document, Line, plain, words};
+use crate::render::{Line, facts, words};
+use crate::text::plain;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde_json::{Value, json};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 const EXTENSIONS: [&str; 6] = ["md", "markdown", "mdx", "html", "htm", "toml"];
@@ -41,6 +43,16 @@ struct Row<'r> {
     result: Result<Checked, String>,
 }
 
+fn is_document(path: &Path) -> bool {
+    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+/// A link to nothing that is not named as a document is, or that an editor leaves as its lock on one.
+fn is_stray_link(path: &Path) -> bool {
+    let is_lock = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".#"));
+    path.is_symlink() && !path.exists() && (is_lock || !is_document(path))
+}
+
 fn papers(paths: &[PathBuf]) -> Result<Vec<Paper>> {
     let mut files = Vec::new();
     for path in paths {
@@ -52,14 +64,10 @@ fn papers(paths: &[PathBuf]) -> Result<Vec<Paper>> {
             walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_searched)
         {
             let entry = match entry {
-                Err(error) if error.loop_ancestor().is_some() => continue,
+                Err(error) if error.loop_ancestor().is_some() || error.path().is_some_and(is_stray_link) => continue,
                 entry => entry.map_err(|error| anyhow::anyhow!("{error}"))?,
             };
-            let is_document = entry
-                .path()
-                .extension()
-                .is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
-            if !entry.file_type().is_dir() && (entry.depth() == 0 || is_document) {
+            if !entry.file_type().is_dir() && (entry.depth() == 0 || is_document(entry.path())) {
                 files.push((entry.depth() == 0, entry.into_path()));
             }
         }
@@ -79,7 +87,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let defaults = session.releases.snapshot_of(&release)?;
     let mut checker = Checker::new(&session.releases, release, defaults)?;
     let integrity = if arguments.update { checker.integrity()? } else { None };
-    let (mut rows, mut updated) = (Vec::new(), Vec::new());
+    let (mut rows, mut updated, mut not_updated) = (Vec::new(), Vec::new(), Vec::new());
+    let (is_verified, mut rewritten) = (checker.defaults.unverified.is_none(), HashSet::new());
     for paper in &papers {
         let file = paper.path.as_path();
         rows.extend(paper.faults.iter().map(|fault| Row { file, line: fault.line, result: Err(fault.why.clone()) }));
@@ -102,9 +111,12 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                     .then_some(block),
             );
         }
-        if arguments.update && !holding.is_empty() {
-            checker.restamp(file, &holding, integrity.as_deref())?;
-            updated.push(file.display().to_string());
+        // A file can be reached twice, through a link.
+        if arguments.update && is_verified && !holding.is_empty() && rewritten.insert(dunce::canonicalize(file).ok()) {
+            match checker.restamp(paper, &holding, integrity.as_deref()) {
+                Ok(()) => updated.push(file.display().to_string()),
+                Err(why) => not_updated.push(format!("{}: {why:#}", file.display())),
+            }
         }
     }
     let count = |standing| rows.iter().filter(|row| row.standing() == standing).count();
@@ -127,11 +139,15 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         tally.collect::<String>()
     );
     if session.output.format == Format::Github {
-        output::print(&(rows.iter().filter_map(Row::annotation).collect::<String>() + &summary + "\n"))?;
+        let problems = facts::unverified(&checker.defaults).into_iter().chain(not_updated.iter().cloned());
+        let problems = problems.map(|text| format!("::error title=agentdiff::{}\n", annotation_data(&text)));
+        output::print(
+            &(problems.chain(rows.iter().filter_map(Row::annotation)).collect::<String>() + &summary + "\n"),
+        )?;
     } else {
-        let json = || json!({"version": checker.defaults.version, "claims": rows.iter().map(Row::json).collect::<Value>(), "updated": updated});
+        let json = || json!({"version": checker.defaults.version, "claims": rows.iter().map(Row::json).collect::<Value>(), "updated": updated, "not_updated": not_updated, "unverified": checker.defaults.unverified});
         session.output.emit(json, || {
-            let mut document = Document::default();
+            let mut document = facts::opening(&[&checker.defaults]);
             for (standing, name) in kinds {
                 let line = |row: &Row| {
                     Line::default()
@@ -145,6 +161,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                 );
             }
             document.section("Restamped", updated.iter().map(Line::from).collect());
+            document.section("Could not be restamped", not_updated.iter().map(Line::from).collect());
             document.paragraph(summary.as_str());
             if arguments.update && holding < rows.len() {
                 document.paragraph("A block is restamped only if all its claims hold. Correct the others, or paste a new `agentdiff stamp`.");
@@ -152,12 +169,15 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
             document
         })?;
     }
-    let worst_first = [
-        (None, Status::Error),
-        (Some(Standing::Broken), Status::Changed),
-        (Some(Standing::Unknown), Status::NotEstablished),
-    ];
-    Ok(worst_first.into_iter().find(|(standing, _)| count(*standing) > 0).map_or(Status::Fine, |(_, status)| status))
+    Ok(if count(None) > 0 || !not_updated.is_empty() {
+        Status::Error
+    } else if is_verified && count(Some(Standing::Broken)) > 0 {
+        Status::Changed
+    } else if !is_verified || count(Some(Standing::Unknown)) > 0 {
+        Status::NotEstablished
+    } else {
+        Status::Fine
+    })
 }
 
 impl Row<'_> {
@@ -194,12 +214,15 @@ impl Row<'_> {
             Some(Standing::Waived) => "notice",
             _ => "error",
         };
-        let data = |text: &str| plain(text).replace('%', "%25");
-        let file = data(&self.file.to_string_lossy()).replace(':', "%3A").replace(',', "%2C");
+        let file = annotation_data(&self.file.to_string_lossy()).replace(':', "%3A").replace(',', "%2C");
         Some(format!(
             "::{level} file={file},line={},title=agentdiff::{}\n",
             self.line,
-            data(&self.sentence().unstyled())
+            annotation_data(&self.sentence().unstyled())
         ))
     }
+}
+
+fn annotation_data(text: &str) -> String {
+    plain(text).replace('%', "%25")
 }

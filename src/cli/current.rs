@@ -2,7 +2,7 @@ use super::diff::{Compared, Filter};
 use super::{Session, Status};
 use crate::facts::key;
 use crate::releases::{Rel, Resolved};
-use crate::render::{Document, facts};
+use crate::render::facts;
 use crate::store::Seen;
 use anyhow::Result;
 use serde_json::json;
@@ -55,16 +55,16 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         json
     };
     session.output.emit(json, || {
-        let mut document =
-            Document::titled(format!("Defaults of Claude Code {} at {}", snapshot.version, host.shorten(path)));
+        let mut document = facts::opening(&[&snapshot].into_iter().chain(&previous).collect::<Vec<_>>());
+        document.title(format!("Defaults of Claude Code {} at {}", snapshot.version, host.shorten(path)));
         facts::overview(&snapshot, &mut document);
         match &compared {
             Some(compared) => {
                 let since = &compared.report().old.version;
-                document.0.push(crate::render::document::Block::Title(format!(
+                document.title(format!(
                     "Since {since}, {}",
                     if was_seen { "which you had before" } else { "the release before it" }
-                )));
+                ));
                 mine.iter().for_each(|line| document.paragraph(line.as_str()));
                 compared.report().write(&mut document);
             }

@@ -1,7 +1,7 @@
 use super::{Session, Status};
 use crate::facts::Snapshot;
 use crate::releases::{Rel, Shifts};
-use crate::render::Document;
+use crate::render::facts;
 use crate::render::report::Report;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -52,7 +52,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     session.output.emit(
         || compared.json(),
         || {
-            let mut document = Document::titled(compared.report().title());
+            let mut document = facts::opening(&[&old, &new]);
+            document.title(compared.report().title());
             compared.report().write(&mut document);
             document
         },
@@ -107,10 +108,14 @@ impl<'c> Compared<'c> {
         json!({
             "from": self.old.version, "to": self.new.version, "changes": diff.changes, "not_compared": diff.not_compared,
             "reverted": reverted, "conditions": {"from": self.old.conditions(), "to": self.new.conditions()},
+            "unverified": self.new.unverified.as_ref().or(self.old.unverified.as_ref()),
         })
     }
 
     pub fn status(&self) -> Status {
+        if self.filter.exit_code && (self.old.unverified.is_some() || self.new.unverified.is_some()) {
+            return Status::NotEstablished;
+        }
         let has_facts = self.old.known_facts() > 0 && self.new.known_facts() > 0;
         Status::of_comparison(
             !self.shifts.diff.changes.is_empty(),

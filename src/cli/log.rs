@@ -1,5 +1,4 @@
 use super::{Session, Status};
-use crate::facts::key;
 use crate::render::{Document, report, words};
 use anyhow::Result;
 use serde_json::json;
@@ -15,7 +14,7 @@ pub struct Arguments {
     /// The facts to follow; a key may hold *
     #[arg(value_name = "KEY", required = true)]
     keys: Vec<String>,
-    /// Keep only changes that the notes left out or mentioned late
+    /// Leave out changes that the notes announced
     #[arg(long)]
     silent: bool,
 }
@@ -24,11 +23,13 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     session.check_keys(&arguments.keys, &[])?;
     let history = session.releases.history()?;
     let mut changes = session.releases.log(&arguments.keys)?;
-    changes.retain(|change| !arguments.silent || change.notes.is_unannounced());
+    changes.retain(|change| !arguments.silent || change.notes.may_be_unannounced());
     // A log that just ends would read as "unchanged since".
     let mut unknown_after = std::collections::BTreeMap::<_, Vec<_>>::new();
     let newest = history.versions().next_back();
-    for key in history.keys().into_iter().filter(|key| key::selected(&arguments.keys, key)) {
+    let mut blind_spots = Vec::new();
+    for key in history.selected(&arguments.keys) {
+        blind_spots.extend(history.blind_spots(key));
         if newest.is_some_and(|newest| history.value(key, newest).is_none()) {
             let last_known =
                 history.stretches(key, ..).into_iter().rfind(|stretch| stretch.evidence.reading.known().is_some());
@@ -42,7 +43,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         unknown_after.iter().flat_map(|(after, keys)| keys.iter().map(move |key| json!({"key": key, "after": after})))
     };
     session.output.emit(
-        || json!({"to": newest, "changes": changes, "unknown": unknown().collect::<Vec<_>>()}),
+        || json!({"to": newest, "changes": changes, "not_compared": blind_spots, "unknown": unknown().collect::<Vec<_>>()}),
         || {
             let mut document = Document::default();
             report::log(&changes, &mut document);
@@ -52,6 +53,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                     if arguments.silent { "silent or late " } else { "" }
                 ));
             }
+            document.section("Not compared", report::blind_spots(&blind_spots));
             let gaps = unknown_after.iter().map(|(after, keys)| {
                 let since = after.map_or("in every release".into(), |after| format!("after {after}"));
                 format!(" Unknown {since}: {}.", words::short_list(keys, 2))

@@ -52,7 +52,7 @@ impl Output {
                 if let Value::Object(fields) = json() {
                     object.extend(fields);
                 }
-                serde_json::to_string_pretty(&object)? + "\n"
+                crate::text::escaped_data(serde_json::to_string_pretty(&object)?) + "\n"
             }
             Format::Markdown => document().to_markdown(),
             _ => for_stream(document().to_text(width()), &std::io::stdout()),

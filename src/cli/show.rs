@@ -1,7 +1,7 @@
 use super::{Session, Status};
 use crate::facts::key;
 use crate::releases::Rel;
-use crate::render::{Document, Line, facts, words};
+use crate::render::{Line, facts, words};
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -34,7 +34,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     session.output.emit(
         || serde_json::json!(snapshot),
         || {
-            let mut document = Document::titled(format!("Claude Code {}", facts::dated(&snapshot)));
+            let mut document = facts::opening(&[&snapshot]);
+            document.title(format!("Claude Code {}", facts::dated(&snapshot)));
             if is_overview {
                 facts::overview(&snapshot, &mut document);
                 let disputed = snapshot

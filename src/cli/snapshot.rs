@@ -13,7 +13,8 @@ facts. Run it again to resume.
 
 Examples:
   agentdiff snapshot current
-  agentdiff snapshot 2.1.300.. --out snapshots --strict")]
+  agentdiff snapshot 2.1.300.. --out snapshots --strict
+  agentdiff snapshot 2.1.339.. --out snapshots --builds")]
 pub struct Arguments {
     /// Releases, or ranges such as 2.1.266..2.1.318; `..` is every release
     #[arg(value_name = "REL|RANGE", required = true)]
@@ -24,6 +25,9 @@ pub struct Arguments {
     /// Fail if a new snapshot does not know a fact that the one before it knew
     #[arg(long)]
     strict: bool,
+    /// Also open these platforms' builds of each release, or all, and record their hashes
+    #[arg(long, value_name = "PLATFORMS", num_args = 0..=1, require_equals = true, value_delimiter = ',', value_parser = crate::host::PLATFORMS, hide_possible_values = true)]
+    builds: Option<Vec<String>>,
 }
 
 #[derive(Clone)]
@@ -63,6 +67,17 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     if arguments.targets.iter().any(|target| matches!(target, Target::Many(_))) && out.is_dir() {
         releases.store_verdicts(out)?;
     }
+    let mut builds = 0;
+    if let Some(platforms) = &arguments.builds {
+        let present = filled.iter().filter(|filled| !matches!(filled.outcome, Outcome::Failed(_)));
+        let versions: Vec<_> = present.map(|filled| filled.version.clone()).collect();
+        for Filled { version, outcome } in releases.fill_builds(&versions, platforms, out)? {
+            match outcome {
+                Outcome::Failed(why) => failed.push(format!("{version}: {why:#}")),
+                _ => builds += 1,
+            }
+        }
+    }
     let (mut written, mut kept, mut incomplete) = (Vec::new(), 0, Vec::new());
     for Filled { version, outcome } in filled {
         match outcome {
@@ -88,7 +103,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         }
     }
     session.output.emit(
-        || json!({"written": written, "kept": kept, "incomplete": incomplete, "failed": failed}),
+        || json!({"written": written, "kept": kept, "builds": builds, "incomplete": incomplete, "failed": failed}),
         || {
             let mut document = Document::default();
             document.paragraph(match &written[..] {
@@ -99,6 +114,9 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                     out.display()
                 ),
             });
+            if arguments.builds.is_some() {
+                document.paragraph(format!("Opened {} that the folder had no hash of.", words::count(builds, "build")));
+            }
             document.section("Incomplete", incomplete.iter().map(Line::from).collect());
             document.section("Failed", failed.iter().map(Line::from).collect());
             document

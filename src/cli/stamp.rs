@@ -31,6 +31,12 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let releases = &session.releases;
     let release = releases.resolve(&arguments.release)?;
     let defaults = releases.snapshot_of(&release)?;
+    if let Some(warning) = crate::render::facts::unverified(&defaults) {
+        releases
+            .progress
+            .warn(&format!("nothing is stamped. {warning} To stamp the published release, give its version."));
+        return Ok(Status::NotEstablished);
+    }
     let about = if arguments.mine { About::Mine } else { About::Defaults };
     let mut checker = Checker::new(releases, release, defaults)?;
     let integrity = checker.integrity()?;

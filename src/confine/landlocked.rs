@@ -32,6 +32,9 @@ impl Restrictions {
             .scope(Scope::from_all(ABI::V6))?
             .create()?
             .add_rules(path_beneath_rules(&launch.readable, AccessFs::from_read(abi)))?
+            // Older Bun lists every folder above its own, and drops its environment if it cannot. Landlock
+            // cannot grant a folder without what is beneath it.
+            .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
             .add_rules(path_beneath_rules(["/proc"], AccessFs::ReadFile | AccessFs::ReadDir))?
             .add_rules(path_beneath_rules(
                 &launch.writable,

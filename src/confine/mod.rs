@@ -86,32 +86,40 @@ pub struct Launch {
 pub struct Sandbox {
     helper: PathBuf,
     pub mechanism: Mechanism,
+    /// What is left to try, strongest first.
+    others: Vec<Mechanism>,
     system: Vec<PathBuf>,
 }
 
 impl Sandbox {
-    /// The strongest mechanism that works here, or only `wanted`. `home` is kept out of sight.
+    /// The strongest mechanism that can be set up here, or only `wanted`. `home` is kept out of sight.
     pub fn detect(helper: &Path, home: &Path, wanted: Option<Mechanism>, allow_unconfined: bool) -> Result<Self> {
         let home = dunce::canonicalize(home).unwrap_or_else(|_| home.to_owned());
-        let system: Vec<_> = SYSTEM_PATHS.iter().flat_map(|path| without(Path::new(path), &home)).collect();
-        let with = |mechanism| Self { helper: helper.to_owned(), mechanism, system: system.clone() };
-        let native = match std::env::consts::OS {
-            "linux" => vec![Mechanism::Namespaces, Mechanism::Landlock],
-            "macos" => vec![Mechanism::Seatbelt],
+        let system = SYSTEM_PATHS.iter().flat_map(|path| without(Path::new(path), &home)).collect();
+        let mut others = match (wanted, std::env::consts::OS) {
+            (Some(wanted), _) => vec![wanted],
+            (None, "linux") => vec![Mechanism::Namespaces, Mechanism::Landlock],
+            (None, "macos") => vec![Mechanism::Seatbelt],
             _ => Vec::new(),
         };
+        if allow_unconfined {
+            others.push(Mechanism::Unconfined);
+        }
+        Self { helper: helper.to_owned(), mechanism: Mechanism::Unconfined, others, system }.next()
+    }
+
+    /// The next mechanism that can be set up, for a program that does not start in this one.
+    pub fn next(&self) -> Result<Self> {
         let mut refusals = Vec::new();
-        for mechanism in wanted.map_or(native, |wanted| vec![wanted]) {
-            match with(mechanism).try_out() {
-                Ok(()) => return Ok(with(mechanism)),
+        for (index, mechanism) in self.others.iter().enumerate() {
+            let sandbox = Self { mechanism: *mechanism, others: self.others[index + 1..].to_vec(), ..self.clone() };
+            match sandbox.try_out() {
+                Ok(()) => return Ok(sandbox),
                 Err(why) => refusals.push(format!("{mechanism:?}: {why:#}")),
             }
         }
-        if !allow_unconfined {
-            return Err(anyhow!("{}", refusals.join("; "))
-                .context("no sandbox can be enforced here (--unconfined runs it without one)"));
-        }
-        Ok(with(Mechanism::Unconfined))
+        Err(anyhow!("{}", refusals.join("; "))
+            .context("no sandbox can be enforced here (--unconfined runs it without one)"))
     }
 
     pub fn can_mount(&self) -> bool {
@@ -125,11 +133,32 @@ impl Sandbox {
     }
 
     fn try_out(&self) -> Result<()> {
+        if self.mechanism == Mechanism::Unconfined {
+            return Ok(());
+        }
         let scratch = Scratch::new(&std::env::temp_dir())?;
         let folder = scratch.path().to_owned();
         let launch = Launch { writable: vec![folder.clone()], folder, ..Launch::default() };
         self.start(launch, TcpListener::bind(("127.0.0.1", 0))?)?.0.finish()
     }
+}
+
+/// Raises the limit on open files as far as is allowed and useful, and returns it. macOS starts with 256.
+pub fn raise_open_file_limit() -> u64 {
+    /// The most that macOS grants, whatever the hard limit says.
+    const ENOUGH: u64 = 10_240;
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.unwrap_or(ENOUGH).min(ENOUGH);
+        if limit.current.is_some_and(|current| current < wanted) {
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+        }
+        getrlimit(Resource::Nofile).current.unwrap_or(ENOUGH)
+    }
+    #[cfg(not(unix))]
+    ENOUGH
 }
 
 /// `path` if it exists, or the rest of it if the user's home lies inside, as in `/usr/home`.

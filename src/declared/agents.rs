@@ -29,7 +29,7 @@ impl<'a> Definition<'a> {
     }
 
     /// One field, in an evaluation of its own so that it has its own budget and flags.
-    fn field(&self, source: &Source<'a>, name: &str) -> (Evaluator<'a>, Value<'a>) {
+    pub fn field(&self, source: &Source<'a>, name: &str) -> (Evaluator<'a>, Value<'a>) {
         let read = |calls| {
             let mut evaluator = source.assuming(Assumptions { calls, ..source.defaults() });
             let object = self.object(&mut evaluator);

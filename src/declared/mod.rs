@@ -18,7 +18,7 @@ use std::sync::mpsc;
 use variables::Names;
 
 /// Raise this when a reader gives other facts for the same release, so that snapshots are redone.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 pub const COMPILED: &str = "the release is compiled and holds no JavaScript source";
 
 const NOTES: [Marker; 1] = [Marker {
@@ -76,6 +76,10 @@ pub fn read_modules(
             .collect::<Option<Vec<_>>>()
             .context("the reader failed; please report this release")
     })?;
+    ensure!(
+        parts.iter().all(|part| !part.is_cut_short),
+        "it ends before it starts the program, so it is truncated; install or download it again"
+    );
     let (mut testimony, mut notes, mut fallbacks) = (Testimony::new(REVISION), None, Vec::new());
     let variables = parts[0].variables.clone();
     for part in parts {
@@ -97,6 +101,7 @@ struct Part {
     variables: BTreeSet<String>,
     fallbacks: Vec<(String, Fact)>,
     notes: Option<String>,
+    is_cut_short: bool,
 }
 
 /// Syntax trees cannot cross threads, so each of two readers parses its own half. Every topic needs
@@ -128,6 +133,8 @@ fn read_half(
             .and_then(|found| if found { Ok(()) } else { aliases::testify(&source, out) });
         failures.push((&["model.*", "alias.*"], models.err()));
         part.notes = embedded_notes(&source);
+        // The module table of an executable gives each length, so only a lone script can be cut unseen.
+        part.is_cut_short = corpus.is_lone_script() && program.is_cut_short(0);
     }
     for (topics, why) in failures {
         topics.iter().zip(why.iter().cycle()).for_each(|(topic, why)| out.gap(*topic, *why));

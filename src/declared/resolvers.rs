@@ -79,6 +79,12 @@ impl<'a> Resolvers<'a> {
                 _ => {}
             }
         }
+        // With no resolver in sight, one that is written in a new way would pass for none.
+        let written = definition.field(source, "model").1;
+        let is_pinned = |option: &Value| option.as_text().is_some_and(|model| model != "inherit");
+        if self.overrides.is_empty() && !written.options().iter().all(is_pinned) {
+            return Fact::unknown("no code that caps an inherited model was recognised; only a run can tell");
+        }
         Fact::new(serde_json::Value::Null)
     }
 }

@@ -1,6 +1,7 @@
 //! The environment variables that the source reads.
 
 use super::Source;
+use crate::facts::key::{VARIABLE_PREFIXES, VARIABLE_TOPICS, has_variable_prefix, is_variable_byte};
 use crate::facts::{Fact, Testimony};
 use crate::js::{Assumptions, Calls, Evaluator, Marker, Piece, Program, Site, member_parts};
 use oxc_ast::AstKind;
@@ -9,28 +10,20 @@ use oxc_ast::ast::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-const PREFIXES: [&str; 2] = ["CLAUDE_", "ANTHROPIC_"];
-/// What the name of any other variable holds if it sets a model, an effort or a cap.
-const TOPICS: [&str; 4] = ["MAX_", "_MODEL", "EFFORT", "THINKING"];
-
 pub const MARKERS: [Marker; 7] = [
     Marker { text: ".env[", accept: |text, at| text.get(at + 5) != Some(&b'"') },
-    Marker { text: PREFIXES[0], accept: may_be_read },
-    Marker { text: PREFIXES[1], accept: may_be_read },
-    Marker { text: TOPICS[0], accept: may_be_read },
-    Marker { text: TOPICS[1], accept: may_be_read },
-    Marker { text: TOPICS[2], accept: may_be_read },
-    Marker { text: TOPICS[3], accept: may_be_read },
+    Marker { text: VARIABLE_PREFIXES[0], accept: may_be_read },
+    Marker { text: VARIABLE_PREFIXES[1], accept: may_be_read },
+    Marker { text: VARIABLE_TOPICS[0], accept: may_be_read },
+    Marker { text: VARIABLE_TOPICS[1], accept: may_be_read },
+    Marker { text: VARIABLE_TOPICS[2], accept: may_be_read },
+    Marker { text: VARIABLE_TOPICS[3], accept: may_be_read },
 ];
-
-fn is_name_byte(byte: &u8) -> bool {
-    byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b'_'
-}
 
 /// Passes over names that only stand in prose.
 fn may_be_read(text: &[u8], at: usize) -> bool {
-    let before = &text[..at - text[..at].iter().rev().take_while(|byte| is_name_byte(byte)).count()];
-    let after = &text[at + text[at..].iter().take_while(|byte| is_name_byte(byte)).count()..];
+    let before = &text[..at - text[..at].iter().rev().take_while(|byte| is_variable_byte(byte)).count()];
+    let after = &text[at + text[at..].iter().take_while(|byte| is_variable_byte(byte)).count()..];
     match (before.last(), after.first()) {
         (Some(b'.'), _) => !before.ends_with(b"Number."),
         (Some(b'"'), Some(b'"')) => before.ends_with(b"(\"") || before.ends_with(b"env[\""),
@@ -43,17 +36,14 @@ fn may_be_read(text: &[u8], at: usize) -> bool {
 
 /// A piece this large that never names the product is a bundled library, whose variables are its own.
 pub fn is_library(piece: &[u8]) -> bool {
-    piece.len() > 512 << 10 && PREFIXES.iter().all(|prefix| memchr::memmem::find(piece, prefix.as_bytes()).is_none())
-}
-
-fn has_prefix(name: &str) -> bool {
-    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    piece.len() > 512 << 10
+        && VARIABLE_PREFIXES.iter().all(|prefix| memchr::memmem::find(piece, prefix.as_bytes()).is_none())
 }
 
 fn is_of_interest(name: &str) -> bool {
     name.len() > 4
-        && name.as_bytes().iter().all(is_name_byte)
-        && (has_prefix(name) || TOPICS.iter().any(|topic| name.contains(topic)))
+        && name.as_bytes().iter().all(is_variable_byte)
+        && (has_variable_prefix(name) || VARIABLE_TOPICS.iter().any(|topic| name.contains(topic)))
 }
 
 /// What the source shows about names that look like variables.
@@ -77,7 +67,7 @@ impl Names {
 
     pub fn variables(self) -> BTreeSet<String> {
         let is_variable = |(name, is_plain): &(String, bool)| {
-            self.in_accessor.contains(name) || *is_plain && has_prefix(name) && !self.constants.contains(name)
+            self.in_accessor.contains(name) || *is_plain && has_variable_prefix(name) && !self.constants.contains(name)
         };
         self.properties.clone().into_iter().filter(is_variable).map(|(name, _)| name).chain(self.read).collect()
     }
@@ -102,7 +92,7 @@ impl Names {
             match member_parts(site.expression) {
                 _ if is_deleted => return None,
                 None if !reads_its_argument(program, &site, name) => return None,
-                Some((object, _)) if !is_environment(object) => {
+                Some((object, _)) if !is_environment(object) && !stands_for_environment(object, &site) => {
                     *self.properties.entry(name.into()).or_default() |= object.is_identifier_reference();
                 }
                 _ => drop(self.read.insert(name.into())),
@@ -121,7 +111,7 @@ impl Names {
                 _ => None,
             })
         };
-        if entries().any(|(name, _)| has_prefix(name)) {
+        if entries().any(|(name, _)| has_variable_prefix(name)) {
             // Proxy variables are the only ones that are also written in lower case.
             let is_table = entries().all(|(name, value)| {
                 value.is_function() && !name.starts_with(char::is_lowercase) || name.ends_with("proxy")
@@ -158,6 +148,18 @@ fn named<'a>(expression: &'a Expression<'a>) -> Option<&'a str> {
 
 fn is_environment<'a>(expression: &'a Expression<'a>) -> bool {
     matches!(member_parts(expression), Some((_, "env")))
+}
+
+/// Whether `object` is a parameter that defaults to the environment, as in `function f(x = process.env)`.
+fn stands_for_environment<'a>(object: &Expression, site: &Site<'a>) -> bool {
+    let Expression::Identifier(object) = object else { return false };
+    let mut parameters = site.ancestors.iter().rev().flat_map(|node| match node {
+        AstKind::Function(function) => function.params.items.as_slice(),
+        AstKind::ArrowFunctionExpression(arrow) => arrow.params.items.as_slice(),
+        _ => &[],
+    });
+    let own = parameters.find(|parameter| parameter.pattern.get_identifier_name() == Some(object.name));
+    own.and_then(|parameter| parameter.initializer.as_deref()).is_some_and(is_environment)
 }
 
 /// For a quick look, before it is known which names are variables.
@@ -222,8 +224,8 @@ pub fn testify(variables: &BTreeSet<String>, mut fallbacks: Vec<(String, Fact)>,
     for name in variables {
         out.state(format!("env.{name}.exists"), true);
     }
-    let others = TOPICS.iter().map(|topic| format!("*{topic}*"));
-    for name in PREFIXES.iter().map(|prefix| format!("{prefix}*")).chain(others) {
+    let others = VARIABLE_TOPICS.iter().map(|topic| format!("*{topic}*"));
+    for name in VARIABLE_PREFIXES.iter().map(|prefix| format!("{prefix}*")).chain(others) {
         out.complete(format!("env.{name}.exists"));
     }
     // A fallback that is not found may still be there, so it is never stated to be absent.

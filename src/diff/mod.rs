@@ -4,6 +4,8 @@ use crate::facts::{Change, Evidence, NotCompared, Reading, Snapshot, Witness, ke
 use serde_json::Value;
 use std::collections::BTreeSet;
 
+const NO_COMMON_WITNESS: &str = "one side was read and the other run, which measure it differently";
+
 pub enum Comparison<'s> {
     Same,
     Changed(&'s Value, &'s Value),
@@ -14,19 +16,16 @@ pub enum Comparison<'s> {
 pub fn compare<'s>(key: &str, old: &Evidence<'s>, new: &Evidence<'s>) -> Comparison<'s> {
     let (from, to) = match (old.reading, new.reading) {
         (Reading::Known(from), Reading::Known(to)) => (from, to),
+        _ if is_only_named(old) && is_only_named(new) => return Comparison::Same,
         (_, Reading::Unknown(why)) | (Reading::Unknown(why), _) => return Comparison::NotCompared(why.into()),
     };
-    // Like is compared with like, so that losing or gaining a witness is no change.
+    // A witness is compared with itself, so that losing or gaining one is no change.
     let (observed, declared) = (old.observed.zip(new.observed), old.declared.zip(new.declared));
-    let (from, to) = observed.or(declared).unwrap_or((from, to));
-    if from == to {
-        return Comparison::Same;
-    }
-    let is_rule = |value: &Value| value.get("one_of").is_some();
-    let witnesses_differ = observed.or(declared).is_none() && !from.is_null() && !to.is_null();
-    if witnesses_differ && (key::differs_by_witness(key) || is_rule(from) || is_rule(to)) {
-        return Comparison::NotCompared("one side was read and the other run, which measure it differently".into());
-    }
+    let (from, to) = match observed.or(declared).or(old.named.zip(new.named)) {
+        Some((from, to)) if from != to => (from, to),
+        None if from != to => return Comparison::NotCompared(NO_COMMON_WITNESS.into()),
+        _ => return Comparison::Same,
+    };
     let conditions = old.conditions.zip(new.conditions).filter(|_| observed.is_some());
     match conditions.and_then(|(old, new)| old.difference(new, key)) {
         None => Comparison::Changed(from, to),
@@ -36,6 +35,10 @@ pub fn compare<'s>(key: &str, old: &Evidence<'s>, new: &Evidence<'s>) -> Compari
             None => Comparison::NotCompared(why),
         },
     }
+}
+
+fn is_only_named(evidence: &Evidence) -> bool {
+    evidence.named == Some(&Value::Bool(true)) && evidence.declared.or(evidence.observed).is_none()
 }
 
 pub fn change(key: &str, from: &Value, to: &Value, new: &Evidence) -> Change {
@@ -87,27 +90,45 @@ pub fn diff(old: &Snapshot, new: &Snapshot, patterns: &[String]) -> Diff {
 
 /// Whole families of keys on which a witness was silent, so that not even their names are known.
 pub fn wide_gaps(snapshots: &[&Snapshot], patterns: &[String]) -> Vec<NotCompared> {
-    let mut gaps = Vec::new();
-    for (witness, record) in snapshots.iter().flat_map(|side| &side.witnesses) {
-        for (pattern, why) in
-            record.gaps.iter().filter(|(pattern, _)| pattern.contains('*') && *pattern != "env.*.default")
-        {
-            let families = match (pattern.as_str(), witness) {
-                ("*", Witness::Declared) => vec!["agent.*.definition.*", "env.*.exists", "env.*.default"],
-                ("*", Witness::Observed) => {
-                    vec!["agent.*.request.*", "session.*", "session.interactive.*", "precedence.*", "env.*.reaches"]
-                }
-                _ => vec![pattern.as_str()],
-            };
-            let asked = families
-                .into_iter()
-                .filter(|family| patterns.is_empty() || patterns.iter().any(|asked| key::overlap(asked, family)));
-            for family in asked {
-                if !gaps.iter().any(|gap: &NotCompared| gap.key == family) {
-                    gaps.push(NotCompared { key: family.into(), why: why.clone(), one_sided: false });
-                }
+    let mut gaps: Vec<NotCompared> = Vec::new();
+    for snapshot in snapshots {
+        let by_name = snapshot.witnesses.get(&Witness::Named).map(|record| &record.complete);
+        let is_listed_by_name = |asked: &str| by_name.into_iter().flatten().any(|listed| key::matches(listed, asked));
+        for (family, why) in silent_families(snapshot) {
+            let is_asked = patterns.is_empty()
+                || patterns.iter().any(|asked| key::overlap(asked, family) && !is_listed_by_name(asked));
+            if is_asked && gaps.iter().all(|gap| gap.key != family) {
+                gaps.push(NotCompared { key: family.into(), why: why.into(), one_sided: false });
             }
         }
     }
     gaps
+}
+
+/// Each family with the reason.
+fn silent_families(snapshot: &Snapshot) -> Vec<(&str, &str)> {
+    const UNPREFIXED: &str = "in a compiled release, a new variable shows only if it begins with CLAUDE_ or ANTHROPIC_";
+    let has_names = snapshot.witnesses.get(&Witness::Named).is_some_and(|record| !record.complete.is_empty());
+    let mut families = Vec::new();
+    for (witness, record) in &snapshot.witnesses {
+        for (pattern, why) in &record.gaps {
+            let (pattern, why) = (pattern.as_str(), why.as_str());
+            match (pattern, witness) {
+                ("*", Witness::Named) => families.push(("env.*.exists", why)),
+                ("*", Witness::Declared) => families.extend([
+                    ("agent.*.definition.*", why),
+                    ("env.*.exists", if has_names { UNPREFIXED } else { why }),
+                    ("env.*.default", why),
+                ]),
+                ("*", Witness::Observed) => families.extend(
+                    ["agent.*.request.*", "session.*", "session.interactive.*", "precedence.*", "env.*.reaches"]
+                        .map(|family| (family, why)),
+                ),
+                ("env.*.default", _) => {}
+                _ if pattern.contains('*') => families.push((pattern, why)),
+                _ => {}
+            }
+        }
+    }
+    families
 }

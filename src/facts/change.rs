@@ -27,6 +27,11 @@ impl Verdict {
         }
     }
 
+    /// Whether `--silent` keeps it. A change that could not be checked may well be silent.
+    pub fn may_be_unannounced(&self) -> bool {
+        *self != Self::Announced
+    }
+
     /// Whether the release's own notes left users in the dark.
     pub fn is_unannounced(&self) -> bool {
         matches!(self, Self::Silent | Self::Late(_))
@@ -65,6 +70,16 @@ pub struct Change {
     /// The remote flag that can override the new value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flag: Option<String>,
+}
+
+/// Releases in which a fact may have changed unseen.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct BlindSpot {
+    /// A key, or a pattern for a whole family.
+    pub key: String,
+    pub first: Version,
+    pub last: Version,
+    pub why: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 pub struct Evidence<'s> {
     pub reading: Reading<'s>,
     /// What each witness said, if it could say; null for absent.
+    pub named: Option<&'s Value>,
     pub declared: Option<&'s Value>,
     pub observed: Option<&'s Value>,
     pub conditions: Option<&'s Conditions>,
@@ -16,7 +17,8 @@ pub struct Evidence<'s> {
 
 impl<'s> Evidence<'s> {
     pub fn to_fact(self) -> Fact {
-        let said = [(Witness::Declared, self.declared), (Witness::Observed, self.observed)];
+        let said =
+            [(Witness::Declared, self.declared), (Witness::Observed, self.observed), (Witness::Named, self.named)];
         match self.reading {
             Reading::Known(value) => {
                 let by = said.iter().filter(|(_, said)| *said == Some(value)).map(|(witness, _)| *witness).collect();
@@ -45,8 +47,12 @@ impl<'s> Evidence<'s> {
                 (record.rules_out(key) || subject_is_absent()).then_some(&Value::Null)
             }
         };
-        let (declared, observed) = (said_by(Witness::Declared), said_by(Witness::Observed));
-        let reading = match fact.and_then(|fact| fact.value.as_ref()).or(observed).or(declared) {
+        let [named, declared, observed] = [Witness::Named, Witness::Declared, Witness::Observed].map(said_by);
+        let value = match fact {
+            Some(fact) => fact.value.as_ref(),
+            None => observed.or(declared).or(named),
+        };
+        let reading = match value {
             Some(value) => Reading::Known(value),
             None => {
                 let gap = || {
@@ -59,6 +65,6 @@ impl<'s> Evidence<'s> {
             }
         };
         let conditions = witnesses.get(&Witness::Observed).and_then(|record| record.conditions.as_ref());
-        Self { reading, declared, observed, conditions, flag: fact.and_then(|fact| fact.flag.as_deref()) }
+        Self { reading, named, declared, observed, conditions, flag: fact.and_then(|fact| fact.flag.as_deref()) }
     }
 }

@@ -9,6 +9,8 @@ use sha2::{Digest, Sha256};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Witness {
+    /// Found among the names that the release holds, with or without source.
+    Named,
     /// Read from the release's source.
     Declared,
     /// Seen in a confined run.
@@ -20,6 +22,7 @@ impl Witness {
     pub fn can_speak_of(self, key: &str) -> bool {
         let super::key::Parts { topic, field, .. } = super::key::parts(key);
         match self {
+            Self::Named => field == "exists",
             Self::Declared => {
                 !matches!(topic, "session" | "precedence" | "tool")
                     && !matches!(field, "offered" | "background" | "reaches")
@@ -36,6 +39,7 @@ impl Witness {
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Named => "named",
             Self::Declared => "declared",
             Self::Observed => "observed",
         }
@@ -54,6 +58,9 @@ pub struct Fact {
     /// What the source says, where the run showed something else.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub declared: Option<Value>,
+    /// The release holds this name, though that does not show that it uses it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub named: bool,
     /// The environment variable that overrides the value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variable: Option<String>,
@@ -91,7 +98,8 @@ impl Fact {
         match witness {
             _ if self.by.contains(&witness) => self.value.as_ref(),
             Witness::Declared => self.declared.as_ref(),
-            Witness::Observed => None,
+            Witness::Named if self.named => Some(&Value::Bool(true)),
+            Witness::Named | Witness::Observed => None,
         }
     }
 }

@@ -100,6 +100,19 @@ pub const LIMIT_VARIABLES: [(&str, &str); 3] = [
     (PER_SESSION, "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"),
 ];
 
+/// What the names of Claude Code's own variables begin with.
+pub const VARIABLE_PREFIXES: [&str; 2] = ["CLAUDE_", "ANTHROPIC_"];
+/// What the name of any other variable holds if it sets a model, an effort or a cap.
+pub const VARIABLE_TOPICS: [&str; 4] = ["MAX_", "_MODEL", "EFFORT", "THINKING"];
+
+pub fn is_variable_byte(byte: &u8) -> bool {
+    byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b'_'
+}
+
+pub fn has_variable_prefix(name: &str) -> bool {
+    VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// The source holds a prompt's template and a run shows it filled in, so the two never agree.
 pub fn differs_by_witness(key: &str) -> bool {
     matches!(parts(key), Parts { topic: "agent", field: "prompt", .. })

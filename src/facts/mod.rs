@@ -8,7 +8,7 @@ pub mod model;
 mod snapshot;
 mod testimony;
 
-pub use change::{Change, NotCompared, Verdict};
+pub use change::{BlindSpot, Change, NotCompared, Verdict};
 pub use evidence::Evidence;
 pub use fact::{Fact, Reading, Witness, text_digest};
 pub use snapshot::{NewerSchema, Package, SCHEMA, Snapshot};

@@ -1,4 +1,4 @@
-//! One release's facts from both witnesses, and their form on disk.
+//! One release's facts from all witnesses, and their form on disk.
 
 use super::{Conditions, Evidence, Fact, Reading, Record, Testimony, Witness, key};
 use anyhow::{Context, Result, ensure};
@@ -42,13 +42,17 @@ pub struct Snapshot {
     pub previous: Option<Version>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub package: Option<Package>,
+    /// Set if these facts of the published release stand for a file that could be neither checked against
+    /// it nor run. It says why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unverified: Option<String>,
     #[serde(default)]
     pub witnesses: BTreeMap<Witness, Record>,
     pub facts: BTreeMap<String, Fact>,
 }
 
 impl Snapshot {
-    /// Joins the witnesses. Where they disagree the observed value counts and the other is kept.
+    /// Joins the source and the run. Where they disagree the observed value counts and the other is kept.
     pub fn merge(version: Version, declared: Testimony, observed: Testimony) -> Self {
         let mut keys = BTreeSet::new();
         for testimony in [&declared, &observed] {
@@ -70,12 +74,46 @@ impl Snapshot {
                 variable: in_source.and_then(|fact| fact.variable.clone()),
                 flag: in_source.and_then(|fact| fact.flag.clone()),
                 tried_up_to: observed.facts.get(key).and_then(|fact| fact.tried_up_to),
-                unknown: None,
+                ..Fact::default()
             }
         };
         let facts = keys.into_iter().map(|key| (key.clone(), merged(key))).collect();
         let witnesses = [(Witness::Declared, declared.record), (Witness::Observed, observed.record)].into();
-        Self { schema: SCHEMA, version, published: None, previous: None, package: None, witnesses, facts }
+        Self {
+            schema: SCHEMA,
+            version,
+            published: None,
+            previous: None,
+            package: None,
+            unverified: None,
+            witnesses,
+            facts,
+        }
+    }
+
+    /// Adds what the release's names show. A name proves less than a read or a run, so it gives a value only
+    /// where those are silent; and it keeps the source from proving an absence.
+    pub fn add_names(&mut self, mut named: Testimony) {
+        // A gap of one key is kept as its fact.
+        let mentions: Vec<_> = named.record.gaps.extract_if(.., |key, _| !key.contains('*')).collect();
+        for (key, why) in mentions {
+            self.facts.entry(key).or_insert_with(|| Fact { named: true, ..Fact::unknown(why) });
+        }
+        for (key, said) in named.facts {
+            let is_ruled_out = self.get(&key) == Reading::Known(&Value::Null);
+            let is_there = said.value == Some(Value::Bool(true));
+            match self.facts.get_mut(&key) {
+                Some(fact) if fact.value == said.value => fact.by.push(Witness::Named),
+                Some(_) => {}
+                None if is_ruled_out && is_there => {
+                    let why = "the release names it, but its source was not seen to use it";
+                    self.facts.insert(key, Fact { named: true, ..Fact::unknown(why) });
+                }
+                None if is_ruled_out => {}
+                None => drop(self.facts.insert(key, Fact { by: vec![Witness::Named], ..said })),
+            }
+        }
+        self.witnesses.insert(Witness::Named, named.record);
     }
 
     /// One witness's part, as it went into [`Snapshot::merge`].
@@ -85,7 +123,7 @@ impl Snapshot {
             // A run states an absence outright; the source only rules things out.
             let is_implied = |value: &Value| witness == Witness::Declared && value.is_null() && record.rules_out(key);
             let value = fact.said_by(witness).filter(|value| !is_implied(value))?;
-            Some((key.clone(), Fact { value: Some(value.clone()), ..fact.clone() }))
+            Some((key.clone(), Fact { value: Some(value.clone()), unknown: None, ..fact.clone() }))
         });
         Testimony { facts: facts.collect(), record }
     }
@@ -112,11 +150,33 @@ impl Snapshot {
         Some(record.gaps.values().next().map_or("a witness failed", String::as_str))
     }
 
+    /// What `earlier`, a snapshot of the same release, has that this one failed to get.
+    pub fn loss_against(&self, earlier: &Self) -> Option<String> {
+        if earlier.package.is_some() && self.package.is_none() {
+            return Some("the published package's hash".into());
+        }
+        // A reader that has learnt better may know less, so only a witness that fell short counts.
+        let fell_short = |witness: &Witness| {
+            self.witnesses.get(witness).is_none_or(|record| record.failed || record.gaps.contains_key("*"))
+        };
+        let is_lost = |key: &str, fact: &Fact| {
+            let now = self.facts.get(key);
+            fact.by.iter().any(|witness| fell_short(witness) && now.and_then(|now| now.said_by(*witness)).is_none())
+        };
+        let lost = earlier.facts.iter().filter(|(key, fact)| is_lost(key, fact)).count();
+        (lost > 0).then(|| format!("a run or a read of {lost} facts"))
+    }
+
     /// Whether the release was started and showed nothing at all.
     pub fn could_not_run(&self) -> bool {
         self.witnesses
             .get(&Witness::Observed)
             .is_some_and(|record| record.revision.is_some() && record.gaps.contains_key("*"))
+    }
+
+    /// Why nothing was observed, if that is so.
+    pub fn unobserved(&self) -> Option<&str> {
+        self.witnesses.get(&Witness::Observed)?.gaps.get("*").map(String::as_str)
     }
 
     pub fn known_facts(&self) -> usize {
@@ -165,6 +225,7 @@ impl Snapshot {
         let opening = header.strip_suffix("}\n}").expect("the facts come last");
         let line =
             |(key, fact): (&String, &Fact)| format!("\n    {}: {}", Value::from(key.as_str()), serde_json::json!(fact));
-        format!("{opening}{}\n  }}\n}}\n", self.facts.iter().map(line).collect::<Vec<_>>().join(","))
+        let facts = self.facts.iter().map(line).collect::<Vec<_>>().join(",");
+        crate::text::escaped_data(format!("{opening}{facts}\n  }}\n}}\n"))
     }
 }

@@ -1,147 +1,96 @@
-//! Puts agentdiff's hook into a Claude Code settings file, and takes it out.
+//! The hook that Claude Code runs: installing it, and what it says as a session starts.
 //!
-//! Only the text of the `hooks` member is rewritten, so the rest of the file stays byte for byte.
+//! A project's files are anyone's, so the hook never uses the network.
 
-use anyhow::{Context, Result, anyhow, ensure};
-use serde_json::ser::PrettyFormatter;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
-use std::collections::BTreeMap;
+mod news;
+mod policy;
+mod preparation;
+mod settings;
+
+pub use preparation::prepare;
+pub use settings::{Installation, LEDGER_EVENTS, START_EVENT, edited, events_in};
+
+use crate::bundle::Bundle;
+use crate::facts::Snapshot;
+use crate::host::Host;
+use crate::releases::{Releases, Resolved};
+use crate::{files, locate};
+use anyhow::{Context, Result, ensure};
+use policy::Policy;
 use std::path::Path;
 
-pub const START_EVENT: &str = "SessionStart";
-pub const LEDGER_EVENTS: [&str; 2] = ["SubagentStop", "SessionEnd"];
-const TIMEOUT_SECONDS: u64 = 10;
+/// How many changes or violations are named.
+const MOST_LINES: usize = 4;
+/// How a release that has it describes a hook that is started without a shell.
+const EXEC_FORM: &str = "exec form";
 
-/// The shell command that runs `agentdiff hook`, followed by `options`.
-pub fn command(executable: &Path, options: &[&str]) -> Result<String> {
-    let executable = executable.to_str().context("agentdiff's own path is not Unicode")?;
-    // Claude Code runs hooks through Git Bash on Windows too.
-    let executable = if cfg!(windows) { executable.replace('\\', "/") } else { executable.to_owned() };
-    Ok(shlex::try_join([&[executable.as_str(), "hook"], options].concat())?)
-}
-
-/// Only a command exactly as `install` writes it: one that the user has added to is theirs.
-fn is_ours(hook: &Value) -> bool {
-    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [program, "hook"] | [program, "hook", "--policy", _] => {
-            Path::new(program).file_name().is_some_and(|name| name.to_string_lossy().contains("agentdiff"))
-        }
-        _ => false,
+impl Installation {
+    pub fn for_host(host: &Host, ledger: bool, policy: Option<String>) -> Result<Self> {
+        let program = match host.programs("agentdiff").is_empty() {
+            // The plain name holds on any machine, so a team can commit the file.
+            false => "agentdiff",
+            true => host.executable.to_str().context("agentdiff's own path is not Unicode")?,
+        };
+        // Git Bash, which runs the shell form on Windows, would take backslashes for escapes.
+        let program = if cfg!(windows) { program.replace('\\', "/") } else { program.to_owned() };
+        let release = locate::current(host).and_then(|(path, _)| Bundle::open(&path));
+        let has_exec_form = release.is_ok_and(|release| release.holds(EXEC_FORM).unwrap_or(false));
+        Ok(Self { program, has_exec_form, ledger, policy })
     }
 }
 
-/// `text` with `command` on exactly these events. No events uninstall it.
-pub fn edited(text: &str, command: &str, events: &[&str]) -> Result<String> {
-    let body = text.trim_start_matches('\u{feff}');
-    if body.trim().is_empty() {
-        return if events.is_empty() { Ok(text.into()) } else { edited("{}\n", command, events) };
-    }
-    let members: BTreeMap<String, &RawValue> = serde_json::from_str(body)
-        .map_err(|fault| anyhow!("line {} is not a valid JSON object; mend it first", fault.line()))?;
-    let before: Value = members.get("hooks").map_or(Ok(json!({})), |hooks| serde_json::from_str(hooks.get()))?;
-    let hooks = with_hook(before.clone(), command, events)
-        .context("its `hooks` is not laid out as Claude Code expects; mend it first")?;
-    if hooks == before {
-        return Ok(text.into());
-    }
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let indent = body
-        .lines()
-        .map(|line| &line[..line.len() - line.trim_start().len()])
-        .find(|indent| !indent.is_empty())
-        .unwrap_or("  ");
-    let mut rendered = Vec::new();
-    serde::Serialize::serialize(
-        &hooks,
-        &mut serde_json::Serializer::with_formatter(&mut rendered, PrettyFormatter::with_indent(indent.as_bytes())),
-    )?;
-    let rendered = String::from_utf8(rendered)?.replace('\n', &format!("{newline}{indent}"));
-    let place = |raw: &RawValue| {
-        let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
-        start..start + raw.get().len()
-    };
-    // Where the member before `end` ends, or the object opens.
-    let end_before = |end| members.values().map(|raw| place(raw).end).filter(|own| *own <= end).max();
-    let (opening, closing) = (text.find('{').unwrap_or(0) + 1, text.rfind('}').unwrap_or(0));
-    let (range, new) = match members.get("hooks").map(|raw| place(raw)) {
-        Some(own) if hooks != json!({}) => (own, rendered),
-        Some(own) => match (end_before(own.start), text[own.end..closing].find(',')) {
-            (Some(previous), _) => (previous..own.end, String::new()),
-            (None, comma) => (opening..comma.map_or(closing, |at| own.end + at + 1), String::new()),
-        },
-        None => match end_before(closing) {
-            Some(last) => (last..last, format!(",{newline}{indent}\"hooks\": {rendered}")),
-            None => (opening..closing, format!("{newline}{indent}\"hooks\": {rendered}{newline}")),
-        },
-    };
-    let result = [&text[..range.start], &new, &text[range.end..]].concat();
-    let written: Value = serde_json::from_str(result.trim_start_matches('\u{feff}'))?;
-    ensure!(written.get("hooks").unwrap_or(&json!({})) == &hooks, "it has `hooks` twice; remove one first");
-    Ok(result)
+/// What a start-up comes to.
+#[derive(Default)]
+pub struct Answer {
+    pub lines: Vec<String>,
+    /// Whether [`prepare`] should now run in the background.
+    pub needs_preparing: bool,
 }
 
-fn with_hook(mut hooks: Value, command: &str, events: &[&str]) -> Option<Value> {
-    let ours = json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]});
-    let by_event = hooks.as_object_mut()?;
-    for event in std::iter::once(START_EVENT).chain(LEDGER_EVENTS) {
-        let before = by_event.get(event).map_or(Some(Vec::new()), |groups| groups.as_array().cloned())?;
-        let mut groups = before.clone();
-        let mut wanted = events.contains(&event);
-        groups.retain_mut(|group| {
-            if *group == ours {
-                return std::mem::take(&mut wanted);
-            }
-            let Some(own) = group.get_mut("hooks").and_then(Value::as_array_mut).filter(|own| own.iter().any(is_ours))
-            else {
-                return true;
-            };
-            own.retain(|hook| !is_ours(hook));
-            !own.is_empty()
-        });
-        groups.extend(wanted.then(|| ours.clone()));
-        match groups {
-            groups if groups == before => {}
-            groups if groups.is_empty() => drop(by_event.shift_remove(event)),
-            groups => drop(by_event.insert(event.into(), groups.into())),
-        }
-    }
-    Some(hooks)
+/// `releases` must neither fetch nor run, since the session waits. A compaction does not repeat the policy.
+pub fn at_start(releases: &Releases, named_policy: Option<&Path>, is_compaction: bool) -> Result<Answer> {
+    let policy = if is_compaction { Policy::default() } else { Policy::find(releases.host, named_policy) };
+    answer(releases, &policy).or_else(|why| match policy.is_empty() {
+        true => Err(why),
+        false => Ok(Answer { lines: policy.unenforced(&format!("{why:#}")), needs_preparing: false }),
+    })
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const COMMAND: &str = "'/a b/agentdiff' hook";
-
-    #[test]
-    fn installing_and_uninstalling_gives_the_same_bytes_back() {
-        for text in [
-            "{}\n",
-            "\u{feff}{\r\n\t\"z\": 1.50, \"a\": 123456789012345678901234567890\r\n}",
-            "{\"env\":{\"hooks\":\"x\"}}",
-        ] {
-            let installed = edited(text, COMMAND, &[START_EVENT]).unwrap();
-            assert_eq!(installed.matches("agentdiff").count(), 1);
-            assert_eq!(edited(&installed, COMMAND, &[START_EVENT]).unwrap(), installed);
-            assert_eq!(edited(&installed, COMMAND, &[]).unwrap(), text);
+fn answer(releases: &Releases, policy: &Policy) -> Result<Answer> {
+    let installed = installed(releases.host)?;
+    let (identity, told) = (releases.identity(&installed)?, releases.host.state.join("told"));
+    let is_news = files::read(&told).ok().as_deref() != Some(identity.as_bytes());
+    if !is_news && policy.is_empty() {
+        return Ok(Answer::default());
+    }
+    let snapshot = releases.stored(&installed)?;
+    let mut is_ready = snapshot.as_ref().is_some_and(is_whole);
+    let mut lines = if is_news { news::tell(releases, &installed, snapshot.as_ref())? } else { Vec::new() };
+    if is_news && is_ready {
+        files::write_atomically(&told, &identity)?;
+    }
+    let setback = preparation::recent_setback(releases.host, &identity, policy);
+    let waiting = setback.as_deref().unwrap_or("the release is being examined; it is checked from the next start on");
+    match snapshot {
+        Some(snapshot) => {
+            let verdict = policy.check(releases, installed, snapshot, waiting)?;
+            lines.extend(verdict.lines);
+            is_ready &= verdict.lacking.is_none();
         }
+        None => lines.extend(policy.unenforced(waiting)),
     }
+    Ok(Answer { lines, needs_preparing: !is_ready && setback.is_none() })
+}
 
-    #[test]
-    fn other_hooks_stay() {
-        let other = json!({"type": "command", "command": "agentdiff hook && ./mine.sh"});
-        let text = json!({"hooks": {"SessionStart": [{"hooks": [other, {"command": "/old/agentdiff-linux-x64 hook"}]}]}, "model": "opus"});
-        let result: Value = edited(&text.to_string(), COMMAND, &[]).unwrap().parse().unwrap();
-        assert_eq!(result, json!({"hooks": {"SessionStart": [{"hooks": [other]}]}, "model": "opus"}));
-    }
+fn is_whole(snapshot: &Snapshot) -> bool {
+    snapshot.witnesses.values().all(|record| record.revision.is_some() && !record.failed)
+}
 
-    #[test]
-    fn what_cannot_be_parsed_is_refused() {
-        for text in ["{\"a\": 1,}", "[]", "{\"hooks\": []}", "{\"hooks\": {\"SessionStart\": 1}}"] {
-            assert!(edited(text, COMMAND, &[START_EVENT]).is_err(), "{text}");
-        }
-    }
+/// With no `claude` on PATH the newest install stands in, but never one that the project brings.
+fn installed(host: &Host) -> Result<Resolved> {
+    let (path, guess) = locate::current(host)?;
+    let project = dunce::canonicalize(&host.folder)?;
+    let is_projects = path.starts_with(&project) && !dunce::canonicalize(&host.home)?.starts_with(&project);
+    ensure!(guess.is_none() || !is_projects, "there is no `claude` on PATH");
+    Ok(Resolved::File(path))
 }

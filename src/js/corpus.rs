@@ -66,6 +66,10 @@ impl<'r> Corpus<'r> {
         Ok(Self { names, hits: hits.concat(), sources, read })
     }
 
+    pub fn is_lone_script(&self) -> bool {
+        matches!(self.names[..], [name] if !name.contains("/root/"))
+    }
+
     pub(super) fn source(&self, module: usize) -> Option<&Source> {
         let load = || {
             let mut text = Vec::new();

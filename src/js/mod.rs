@@ -6,6 +6,7 @@
 
 mod builtins;
 mod corpus;
+mod entry;
 mod eval;
 mod exec;
 mod mutations;

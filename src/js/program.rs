@@ -86,7 +86,7 @@ impl<'a> Program<'a> {
         source.text.get(source.outline.bounds[index]..source.outline.bounds[index + 1])
     }
 
-    fn piece(&self, module: usize, index: usize) -> Option<Piece<'a>> {
+    pub(super) fn piece(&self, module: usize, index: usize) -> Option<Piece<'a>> {
         *self.pieces.borrow_mut().entry((module, index)).or_insert_with(|| {
             let bytes = self.text(module, index)?;
             let text =

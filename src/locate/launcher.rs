@@ -1,6 +1,6 @@
 //! Follows `claude` on PATH to the release that it starts: through links, scripts and shims.
 
-use super::layouts;
+use super::managers;
 use crate::bundle::{Bundle, program_in};
 use crate::host::Host;
 use anyhow::{Result, bail};
@@ -14,13 +14,13 @@ pub fn follow(launcher: &Path, host: &Host) -> Result<PathBuf> {
     let mut path = launcher.to_owned();
     for _ in 0..MAX_HOPS {
         let real = dunce::canonicalize(program_in(&path)?)?;
-        let manager = version_manager(&path, &real);
+        let manager = managers::behind(&path, &real);
         let is_small = real.metadata()?.len() <= MAX_LAUNCHER_BYTES;
         if manager.is_none() && (!is_small || Bundle::open(&real).is_ok()) {
             return Ok(real);
         }
         let mut targets = match manager {
-            Some(manager) => managed_installs(manager, host),
+            Some(manager) => managers::installs(manager, host),
             None => named_in(&real, host)?,
         };
         targets.sort();
@@ -36,40 +36,18 @@ pub fn follow(launcher: &Path, host: &Host) -> Result<PathBuf> {
     )
 }
 
-/// A version manager's shim is the same file for every program, so it names no target.
-fn version_manager(path: &Path, real: &Path) -> Option<&'static str> {
-    let in_shims = path.parent().is_some_and(|folder| folder.ends_with("shims"));
-    let names = |name: &str| [path, real].iter().any(|path| path.to_string_lossy().to_lowercase().contains(name));
-    if real.file_stem().is_some_and(|name| name == "volta-shim")
-        || path.parent().is_some_and(|folder| folder.ends_with("Volta/bin"))
-    {
-        Some("volta")
-    } else {
-        ["mise", "asdf"].into_iter().find(|manager| in_shims && names(manager))
-    }
-}
-
-/// The manager's installs; of several, those under the Node version that a `.tool-versions` file pins.
-fn managed_installs(manager: &str, host: &Host) -> Vec<PathBuf> {
-    let mut installs: Vec<_> =
-        layouts::of_kind(manager, host).iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
-    let pinned = host.folder.ancestors().chain([host.home.as_path()]).find_map(|folder| {
-        let text = crate::files::read_text(&folder.join(".tool-versions")).ok()?;
-        text.lines()
-            .find_map(|line| Some(line.strip_prefix("nodejs ").or(line.strip_prefix("node "))?.trim().to_owned()))
-    });
-    if let Some(pinned) = pinned.filter(|_| installs.len() > 1) {
-        installs.retain(|path| path.iter().any(|part| *part == *pinned));
-    }
-    installs
-}
-
 /// The Claude Code files that a script, or a compiled Nix wrapper, names.
 fn named_in(launcher: &Path, host: &Host) -> Result<Vec<PathBuf>> {
     let folder = launcher.parent().unwrap_or(launcher);
     let hidden = [".claude-unwrapped", ".claude-wrapped"].map(|name| folder.join(name));
     if let Some(wrapped) = hidden.into_iter().find(|path| path.exists()) {
         return Ok(vec![wrapped]);
+    }
+    // Scoop's shim is one program for all, with its target in a file beside it.
+    if let Ok(text) = crate::files::read_text(&launcher.with_extension("shim")) {
+        let settings = text.lines().filter_map(|line| line.split_once('='));
+        let targets = settings.filter(|(name, _)| name.trim() == "path").map(|(_, path)| path.trim().trim_matches('"'));
+        return Ok(targets.map(PathBuf::from).collect());
     }
     let (here, home) = (folder.to_string_lossy(), host.home.to_string_lossy());
     let mut targets = Vec::new();
@@ -92,7 +70,7 @@ fn named_in(launcher: &Path, host: &Host) -> Result<Vec<PathBuf>> {
             let word = word.rsplit_once('=').map_or(&*word, |(_, value)| value).replace('\u{1}', &here);
             let word =
                 ["${HOME}", "$HOME", "%USERPROFILE%"].iter().fold(word, |word, spelling| word.replace(spelling, &home));
-            let path = word.strip_prefix("~/").map_or(PathBuf::from(&word), |inside| host.home.join(inside));
+            let path = host.expand_home(&word);
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_release =
                 name.contains("claude") || name.starts_with("cli.") || name.parse::<semver::Version>().is_ok();

@@ -70,8 +70,18 @@ const LAYOUTS: &[(&str, &[&str])] = &[
     ),
     (
         "mise",
-        &["$MISE_DATA_DIR/installs/node/*/lib/PKG", "$MISE_DATA_DIR/installs/npm-anthropic-ai-claude-code/*/lib/PKG"],
+        &[
+            "$MISE_DATA_DIR/installs/*claude*/*/bin/claude",
+            "$MISE_DATA_DIR/installs/*claude*/*/bin/claude.exe",
+            "$MISE_DATA_DIR/installs/*claude*/*/claude",
+            "$MISE_DATA_DIR/installs/*claude*/*/claude.exe",
+            "$MISE_DATA_DIR/installs/*claude*/*/lib/PKG",
+            "$MISE_DATA_DIR/installs/node/*/lib/PKG",
+            "$LOCALAPPDATA/mise/installs/*claude*/*/bin/claude.exe",
+            "$LOCALAPPDATA/mise/installs/*claude*/*/claude.exe",
+        ],
     ),
+    ("scoop", &["$SCOOP/apps/claude-code*/*/claude.exe", "/ProgramData/scoop/apps/claude-code*/*/claude.exe"]),
     ("asdf", &["$ASDF_DATA_DIR/installs/nodejs/*/lib/PKG"]),
     (
         "homebrew",
@@ -146,7 +156,10 @@ fn base(name: &str, host: &Host) -> Vec<PathBuf> {
         "VOLTA_HOME" => ".volta",
         "NVM_DIR" => ".nvm",
         "FNM_DIR" => ".fnm",
-        "MISE_DATA_DIR" => ".local/share/mise",
+        "MISE_DATA_DIR" if host.variable(name).is_none() => {
+            return vec![host.folder_from("XDG_DATA_HOME", ".local/share").join("mise")];
+        }
+        "SCOOP" => "scoop",
         "ASDF_DATA_DIR" => ".asdf",
         _ => return host.variable(name).map(PathBuf::from).into_iter().collect(),
     };

@@ -2,6 +2,7 @@
 
 mod launcher;
 mod layouts;
+mod managers;
 
 use crate::bundle::{Bundle, program_in};
 use crate::host::Host;
@@ -37,7 +38,7 @@ pub fn current(host: &Host) -> Result<(PathBuf, Option<String>)> {
 
 pub fn nothing_found(host: &Host) -> String {
     format!(
-        "Claude Code was not found. Looked for `claude` on PATH, in {}, and in the folders of npm, pnpm, Yarn, Bun, Node version managers, Homebrew, winget, Nix, editors, the desktop app and the Agent SDK. Try `agentdiff show PATH` with its path, or `agentdiff show latest`",
+        "Claude Code was not found. Looked for `claude` on PATH, in {}, and in the folders of npm, pnpm, Yarn, Bun, Node version managers, Homebrew, winget, Scoop, Nix, editors, the desktop app and the Agent SDK. Try `agentdiff show PATH` with its path, or `agentdiff show latest`",
         host.shorten(&layouts::native_folder(host))
     )
 }

@@ -144,7 +144,7 @@ impl Oracle<'_> {
         &self,
         question: &str,
         config: &Config,
-        ask: impl FnOnce(&Lab, &Setup) -> Result<T>,
+        ask: impl Fn(&Lab, &Setup) -> Result<T>,
     ) -> Result<T> {
         let entry = self.cache.answer_entry(&format!(
             "{question} {} {} {:?}",
@@ -158,7 +158,7 @@ impl Oracle<'_> {
             return Ok(answer);
         }
         let lab = (self.lab)()?;
-        let answer = ask(lab, &config.setup(lab.bench.sandbox.can_mount()))?;
+        let answer = lab.in_any_sandbox(|sandbox| ask(lab, &config.setup(sandbox.can_mount())))?;
         let _ = files::write_atomically(&entry, serde_json::to_vec(&answer)?);
         Ok(answer)
     }

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 const SUBAGENTS: &str = "CLAUDE_CODE_SUBAGENT_EFFORT";
 const EVERYONE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
+/// The gap that says that efforts travel in a way that the stand-in does not see.
+const UNSEEN: &str = "session.effort";
 const CONTEST: Contest = Contest { field: "effort", call: "high", definition: "medium", env: "max", session: "low" };
 
 pub fn testify(lab: &Lab, defaults: &Defaults, out: &mut Testimony) {
@@ -43,6 +45,9 @@ pub fn testify(lab: &Lab, defaults: &Defaults, out: &mut Testimony) {
     let effort_of = |request: &Request| request.effort.clone();
     testify_reach(SUBAGENTS, defaults, &plain, subagents.as_ref(), effort_of, out);
     testify_reach(EVERYONE, defaults, &plain, everyone.as_ref(), effort_of, out);
+    if lab.mentions("--effort <") && plain.as_ref().is_ok_and(|seen| seen.main.effort.is_null()) {
+        out.gap(UNSEEN, "the release was given an effort, but none was found in its request");
+    }
     let plain = plain.and_then(|seen| match seen.main.effort == CONTEST.session {
         true => Ok(seen),
         false => Err(Failure::lasting("the session's effort could not be set")),
@@ -63,6 +68,16 @@ pub fn testify(lab: &Lab, defaults: &Defaults, out: &mut Testimony) {
             }
         }
         Err(failure) => failure.blame(&["agent.*.effort"], out),
+    }
+}
+
+/// If an effort that was set did not show, a request without one does not prove that there is none.
+pub fn withdraw_unseen(out: &mut Testimony) {
+    let Some(why) = out.record.gaps.get(UNSEEN).cloned() else { return };
+    let is_effort = |key: &String| key.to_lowercase().contains("effort");
+    let withdrawn: Vec<_> = out.facts.extract_if(.., |key, _| is_effort(key)).collect();
+    for (key, _) in withdrawn {
+        out.gap(key, &why);
     }
 }
 

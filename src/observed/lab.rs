@@ -3,16 +3,19 @@
 use crate::bundle::{Bundle, Runtime};
 use crate::confine::{Launch, Sandbox};
 use crate::facts::{Conditions, Testimony};
-use crate::progress::{Progress, Scratch};
+use crate::progress::{Progress, Scratch, ensure_not_interrupted};
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 const DUMMY_KEY: &str = "sk-ant-api03-agentdiff-stand-in-not-a-real-key";
 /// Words whose absence from the source spares a run; see [`Lab::mentions`].
-const WORDS: [&str; 9] = [
+const WORDS: [&str; 10] = [
+    super::fixed_folder::WORD,
     "CLAUDE_CODE_SUBAGENT_MODEL_FORCE",
     "CLAUDE_CODE_SUBAGENT_MODEL",
     "CLAUDE_CODE_SUBAGENT_EFFORT",
@@ -115,6 +118,10 @@ pub struct Lab<'l> {
     /// Nothing for a compiled release, whose text cannot be relied on.
     words: Option<BTreeSet<Vec<u8>>>,
     pub(super) scratch: Scratch,
+    sandbox: Mutex<Sandbox>,
+    /// Whether any run has reached the stand-in, which shows that the release starts in the sandbox.
+    pub(super) has_started: AtomicBool,
+    pub(super) open_file_limit: u64,
 }
 
 impl<'l> Lab<'l> {
@@ -138,7 +145,42 @@ impl<'l> Lab<'l> {
             readable.extend(package_files(&bundle.path));
         }
         let words = (!bundle.is_compiled()).then(|| words_in(bundle)).transpose()?;
-        Ok(Self { bench, progress, bundle, command, readable, words, scratch: Scratch::new(&std::env::temp_dir())? })
+        Ok(Self {
+            bench,
+            progress,
+            bundle,
+            command,
+            readable,
+            words,
+            scratch: Scratch::new(&std::env::temp_dir())?,
+            sandbox: Mutex::new(bench.sandbox.clone()),
+            has_started: AtomicBool::new(false),
+            open_file_limit: crate::confine::raise_open_file_limit(),
+        })
+    }
+
+    pub fn sandbox(&self) -> Sandbox {
+        self.sandbox.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Makes an attempt in one sandbox after another, until the release starts or none is left.
+    pub fn in_any_sandbox<T, E>(&self, attempt: impl Fn(&Sandbox) -> Result<T, E>) -> Result<T, E> {
+        loop {
+            let tried = self.sandbox();
+            let result = attempt(&tried);
+            let mut current = self.sandbox.lock().unwrap_or_else(PoisonError::into_inner);
+            if result.is_ok() || ensure_not_interrupted().is_err() {
+                return result;
+            }
+            // Another thread may have moved on already.
+            if current.mechanism == tried.mechanism {
+                match (!self.has_started.load(Relaxed)).then(|| tried.next()) {
+                    Some(Ok(next)) => *current = next,
+                    _ => return result,
+                }
+                self.progress.detail(&format!("{} does not start under {:?}", self.version(), tried.mechanism));
+            }
+        }
     }
 
     pub fn is_foreign(bundle: &Bundle, host_platform: &str) -> bool {

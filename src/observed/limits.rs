@@ -4,7 +4,7 @@ use super::run::{Event, Run};
 use super::spawn::{self, Call, call_id, calling, conversation, done, spawn_tool};
 use super::{Failure, Lab, Setup};
 use crate::facts::{Fact, Testimony, key};
-use crate::stand_in::Request;
+use crate::stand_in::{Request, ToolResult};
 
 /// How far each limit is tried before it is called unlimited.
 const MAX_DEPTH: usize = 12;
@@ -13,6 +13,22 @@ const WAVE: usize = 20;
 /// An agent with one tool and a one-line prompt, which costs the release the least to start.
 const SMALL: &str = "agentdiff-small";
 const NO_TOOL: &str = "no tool that starts subagents was recognised";
+
+/// What the other runs and agentdiff itself may need while agents are held.
+const RESERVED_FILES: u64 = 160;
+
+/// A call can fail for many reasons. Only a refusal that speaks of a limit shows one.
+fn ensure_limit(error: &ToolResult) -> Result<(), Failure> {
+    const WORDS: [&str; 6] = ["limit", "maximum", "too many", "too deep", "nest", "concurren"];
+    // A limit of the machine or of the API is not the release's.
+    const FOREIGN: [&str; 5] = ["open files", "rate limit", "rate_limit", "api error", "call stack"];
+    let text = error.text.to_lowercase();
+    let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
+    match has(&WORDS) && !has(&FOREIGN) {
+        true => Ok(()),
+        false => Err(Failure::passing("a call to start a subagent failed, and not for a limit")),
+    }
+}
 
 fn unlimited(tried: usize) -> Fact {
     Fact { tried_up_to: Some(tried as u64), ..Fact::new("unlimited") }
@@ -38,14 +54,14 @@ fn depth(lab: &Lab, setup: &Setup, first: Option<&Request>) -> Result<Fact, Fail
             pending.answer(&done());
             continue;
         };
-        let refused = pending.request.results.get(&call_id(level + 1)).is_some_and(|result| result.is_error);
+        let error = pending.request.results.get(&call_id(level + 1)).filter(|result| result.is_error);
         match spawn_tool(&pending.request) {
             None if level == 0 => return Err(Failure::lasting(NO_TOOL)),
-            Some(_) if refused && level == 0 => {
+            Some(_) if error.is_some() && level == 0 => {
                 return Err(Failure::lasting("the release refused to start a subagent"));
             }
             None => return Ok(Fact::new(level)),
-            Some(_) if refused => return Ok(Fact::new(level)),
+            Some(_) if let Some(error) = error => return ensure_limit(error).map(|()| Fact::new(level)),
             Some(_) if level == MAX_DEPTH => return Ok(unlimited(level)),
             Some(tool) if level == next_level => {
                 next_level += 1;
@@ -107,16 +123,34 @@ fn accepted(lab: &Lab, setup: &Setup, background: bool, wave: usize) -> Result<u
                 } else if !background && results().any(|result| !result.is_error && !spawn::is_answer(result)) {
                     return Err(Failure::lasting("subagents could not be made to run in turn"));
                 } else if accepted < sent || sent == MAX_AGENTS {
-                    return Ok(accepted);
+                    return results().filter(|result| result.is_error).try_for_each(ensure_limit).map(|()| accepted);
                 }
                 let tool = spawn_tool(&pending.request).ok_or_else(|| Failure::lasting(NO_TOOL))?;
                 let numbers = sent + 1..=MAX_AGENTS.min(sent + wave);
                 sent = *numbers.end();
+                // The stand-in has two files open for each agent that it holds.
+                if background && 2 * sent as u64 + RESERVED_FILES > lab.open_file_limit {
+                    return Err(Failure::passing("too few files may be open at once; raise `ulimit -n` to 1024"));
+                }
                 let reply = calling(tool, numbers.map(|number| (number, &call)));
                 pending.answer(&reply);
             }
             Some(_) if background => run.hold(*pending),
             _ => pending.answer(&done()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_refusal_that_speaks_of_a_limit_is_one() {
+        let is_limit = |text: &str| ensure_limit(&ToolResult { text: text.into(), is_error: true }).is_ok();
+        assert!(is_limit("You are at the limit of 3 levels"));
+        for other in ["EACCES: cannot make a folder", "EMFILE: too many open files", "API Error: rate limit"] {
+            assert!(!is_limit(other), "{other}");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod efforts;
+mod fixed_folder;
 mod lab;
 pub mod limits;
 mod models;
@@ -11,6 +12,7 @@ mod run;
 pub mod spawn;
 
 pub use lab::{Bench, Failure, Lab, Setup, Surface};
+pub use prices::withdraw_estimates;
 
 use crate::facts::{Testimony, key};
 use crate::progress::Total;
@@ -22,8 +24,15 @@ pub fn observe(lab: &Lab) -> Testimony {
     let mut out = Testimony::new(REVISION);
     out.record.conditions = Some(lab.bench.conditions.clone());
     let task = lab.progress.task(&format!("Observing {}", lab.version()), Total::Steps(5));
-    let defaults = match defaults::observe(lab, &mut out) {
-        Ok(defaults) => defaults,
+    let survey = |_: &_| {
+        let mut part = Testimony::default();
+        defaults::observe(lab, &mut part).map(|defaults| (defaults, part))
+    };
+    let defaults = match lab.in_any_sandbox(survey) {
+        Ok((defaults, part)) => {
+            out.absorb(part);
+            defaults
+        }
         Err(failure) => {
             failure.blame(&["*"], &mut out);
             return out;
@@ -43,6 +52,7 @@ pub fn observe(lab: &Lab) -> Testimony {
         part
     });
     parts.into_iter().for_each(|part| out.absorb(part));
+    efforts::withdraw_unseen(&mut out);
     efforts::name_model_defaults(&mut out);
     out
 }

@@ -3,7 +3,7 @@
 //! A cost is one number and a pair of prices is two. So one kind of token is used once and the other
 //! many times: the first price is then the remainder, and the second the multiple.
 
-use crate::facts::{Testimony, model};
+use crate::facts::{Fact, Testimony, key, model};
 use crate::stand_in::Usage;
 use serde_json::{Value, json};
 
@@ -51,6 +51,25 @@ pub fn testify(main: &str, result: &Value, out: &mut Testimony) {
         && let Some((read, write)) = split(&usage["costUSD"], CACHE_USAGE.cache_creation_input_tokens, 10.0)
     {
         out.state(model::key(id, "cache_price"), json!({"read": read, "write": write}));
+    }
+}
+
+/// A release that has no price for a model uses another model's as an estimate. So where two families
+/// cost the same, one of the two is no list price, and a run cannot tell which.
+pub fn withdraw_estimates(out: &mut Testimony) {
+    let priced: Vec<_> = out.facts.iter().filter(|(key, _)| key::matches("model.*.price", key)).collect();
+    let mut doubtful = Vec::new();
+    for (key, fact) in &priced {
+        let is_twin = |(other, own): &(&String, &Fact)| {
+            own.value == fact.value && model::family_rank(other) != model::family_rank(key)
+        };
+        if priced.iter().any(is_twin) {
+            doubtful.push(key::name_of(key::parts(key).name));
+        }
+    }
+    for key in doubtful.iter().flat_map(|id| ["price", "cache_price"].map(|field| model::key(id, field))) {
+        out.facts.remove(&key);
+        out.gap(key, "the release gives two families one price, so one of them is only its estimate");
     }
 }
 

@@ -1,5 +1,6 @@
 //! One run of a release: starts it, and hands its requests and its output to a script.
 
+use super::fixed_folder::FixedFolder;
 use super::{Failure, Lab, Setup, Surface};
 use crate::confine::Running;
 use crate::progress::{Scratch, ensure_not_interrupted};
@@ -8,6 +9,7 @@ use serde_json::Value;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpListener;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -35,6 +37,7 @@ pub struct Run<'r> {
     messages: Receiver<Message>,
     errors: Receiver<String>,
     _stand_in: StandIn,
+    _fixed_folder: Option<FixedFolder>,
     scratch: Scratch,
     _turn: Turn,
     lab: &'r Lab<'r>,
@@ -49,8 +52,10 @@ impl<'r> Run<'r> {
             let turn = Turn::wait(setup.is_long);
             let scratch = Scratch::new(lab.scratch.path())?;
             let listener = TcpListener::bind(("127.0.0.1", 0))?;
-            let launch = lab.prepare(setup, prompt, scratch.path(), listener.local_addr()?.port())?;
-            let (mut running, listener) = lab.bench.sandbox.start(launch, listener)?;
+            let mut launch = lab.prepare(setup, prompt, scratch.path(), listener.local_addr()?.port())?;
+            let sandbox = lab.sandbox();
+            let fixed_folder = FixedFolder::grant(lab, &sandbox, &mut launch);
+            let (mut running, listener) = sandbox.start(launch, listener)?;
             let (sender, messages) = mpsc::sync_channel(1024);
             let (error_sender, errors) = mpsc::channel();
             if let (Some(output), Some(mut stream)) = (running.output.take(), running.errors.take()) {
@@ -70,6 +75,7 @@ impl<'r> Run<'r> {
                 messages,
                 errors,
                 _stand_in: StandIn::serve(listener, deliver)?,
+                _fixed_folder: fixed_folder,
                 scratch,
                 _turn: turn,
                 lab,
@@ -102,7 +108,10 @@ impl<'r> Run<'r> {
             }
             match self.messages.recv_timeout(Duration::from_millis(100)) {
                 Ok(Message::Event(event)) if self.requests < MAX_REQUESTS => {
-                    self.requests += usize::from(matches!(event, Event::Request(_)));
+                    if let Event::Request(_) = event {
+                        self.requests += 1;
+                        self.lab.has_started.store(true, Relaxed);
+                    }
                     self.ended = matches!(event, Event::Ended);
                     return Ok(event);
                 }

@@ -7,6 +7,7 @@ use crate::diff::{Comparison, compare};
 use crate::facts::{Change, Evidence};
 use crate::render::{story, words};
 use crate::store::History;
+use crate::text::plain;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -17,7 +18,7 @@ struct Table(BTreeMap<String, usize>);
 impl Table {
     fn number(&mut self, text: String) -> usize {
         let next = self.0.len();
-        *self.0.entry(text).or_insert(next)
+        *self.0.entry(plain(&text)).or_insert(next)
     }
 
     fn in_order(self) -> Vec<String> {
@@ -64,7 +65,7 @@ pub fn script(history: &History, changes: &[Change]) -> String {
         };
         let matrix: Vec<Value> =
             states.iter().map(|old| states.iter().map(|new| outcome(old, new)).collect()).collect();
-        json!({"key": key, "kind": story::weight(key), "runs": runs, "matrix": matrix, "steps": steps.get(key)})
+        json!({"key": plain(key), "kind": story::weight(key), "runs": runs, "matrix": matrix, "steps": steps.get(key)})
     };
     let facts: Vec<_> = history.keys().into_iter().map(fact).collect();
     format!("const DATA = {};\n", json!({"versions": versions, "facts": facts, "texts": texts.in_order()}))

@@ -5,5 +5,5 @@ mod comparison;
 mod site;
 mod timeline;
 
-pub use changelog::{Changelog, Edition};
+pub use changelog::{Changelog, Edition, blind_spots};
 pub use site::site;

@@ -7,6 +7,7 @@ use crate::facts::{Change, Snapshot, key};
 use crate::render::story::{self, Weight};
 use crate::render::{Document, Line, facts, report, words};
 use crate::store::History;
+use crate::text::plain;
 use anyhow::{Context, Result};
 use askama::Template;
 
@@ -58,7 +59,9 @@ pub fn site(
     write: &dyn Fn(&str, &str) -> Result<()>,
 ) -> Result<()> {
     let page = |path: &str, title: &str, body: &str, scripts: &[&str]| {
-        write(path, &Page { path, title, root: if path.contains('/') { "../" } else { "" }, body, scripts }.render()?)
+        let page = Page { path, title, root: if path.contains('/') { "../" } else { "" }, body, scripts }.render()?;
+        // Templates escape markup, but not characters that reorder text.
+        write(path, &page.lines().map(|line| plain(line) + "\n").collect::<String>())
     };
     let latest =
         history.versions().next_back().and_then(|version| history.snapshot(version)).context("the history is empty")?;

@@ -18,6 +18,14 @@ impl Channel {
         answer.trim().parse().with_context(|| format!("the download channel names no version for `{tag}`"))
     }
 
+    pub fn hash(&self, http: &Http, version: &Version, platform: &str) -> Result<String> {
+        let manifest = http.text(&self.0.join(&format!("{version}/manifest.json"))?, None)?;
+        let manifest: serde_json::Value =
+            serde_json::from_str(&manifest).context("the download channel's manifest is damaged")?;
+        let checksum = manifest["platforms"][platform]["checksum"].as_str().and_then(integrity::from_sha256_hex);
+        checksum.with_context(|| format!("the manifest of {version} has no checksum for {platform}"))
+    }
+
     pub fn fetch(
         &self,
         http: &Http,
@@ -27,20 +35,13 @@ impl Channel {
         known: &[Version],
         progress: &dyn Progress,
     ) -> Result<Origin> {
-        let manifest = http.text(&self.0.join(&format!("{version}/manifest.json"))?, None).map_err(|error| {
-            match error.is::<NotFound>() {
-                true if known.contains(version) => {
-                    error.context(format!("{version} is only on npm; install npm, or give --registry"))
-                }
-                true => no_such_release(version, known),
-                false => error,
+        let integrity = self.hash(http, version, platform).map_err(|error| match error.is::<NotFound>() {
+            true if known.contains(version) => {
+                error.context(format!("{version} is only on npm; install npm, or give --registry"))
             }
+            true => no_such_release(version, known),
+            false => error,
         })?;
-        let manifest: serde_json::Value =
-            serde_json::from_str(&manifest).context("the download channel's manifest is damaged")?;
-        let checksum = manifest["platforms"][platform]["checksum"].as_str().and_then(integrity::from_sha256_hex);
-        let integrity =
-            checksum.with_context(|| format!("the manifest of {version} has no checksum for {platform}"))?;
         let program = if platform.starts_with("win32") { "claude.exe" } else { "claude" };
         let mut file = crate::bundle::create_program(&folder.join(program))?;
         let url = self.0.join(&format!("{version}/{platform}/{program}"))?;

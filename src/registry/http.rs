@@ -1,11 +1,11 @@
 //! HTTP with npm's proxy, certificates and credentials, and with retries.
 
-use super::Npmrc;
-use crate::host::Host;
+use super::Access;
+use super::npmrc::Credentials;
 use crate::progress::{Progress, Total, ensure_not_interrupted};
 use anyhow::{Context, Result, anyhow, bail};
-use reqwest::blocking::{Client, Response};
-use reqwest::{Certificate, NoProxy, Proxy, StatusCode, Url};
+use reqwest::blocking::{Client, ClientBuilder, Response};
+use reqwest::{Certificate, Identity, NoProxy, Proxy, StatusCode, Url};
 use std::io::{Read, Seek, Write};
 use std::time::Duration;
 
@@ -48,50 +48,86 @@ pub fn shown(url: &Url) -> String {
 
 pub struct Http {
     client: Client,
-    pub npmrc: Npmrc,
+    access: Access,
+    stall: Duration,
+}
+
+/// A client with npm's proxy and certificate authorities.
+fn configured(access: &Access, stall: Duration) -> Result<ClientBuilder> {
+    let (host, npmrc) = (access.host(), &access.npmrc);
+    let mut client = Client::builder().user_agent(concat!("agentdiff/", env!("CARGO_PKG_VERSION"))).timeout(stall);
+    let variable = |name: &str| host.variable(name).or(host.variable(&name.to_lowercase()));
+    // npm's own list of exceptions also holds for a proxy from the environment.
+    let listed = npmrc.all("noproxy").collect::<Vec<_>>().join(",");
+    let exceptions = if listed.is_empty() { variable("NO_PROXY") } else { Some(listed.as_str()) };
+    let from_variable = variable("HTTPS_PROXY").or(variable("HTTP_PROXY"));
+    if let Some(proxy) = npmrc.proxy().map(|proxy| proxy.value.as_str()).or(from_variable) {
+        let proxy =
+            Proxy::all(proxy).map_err(|_| anyhow!("the proxy that npm is set to use is not a valid address"))?;
+        client = client.proxy(proxy.no_proxy(exceptions.and_then(NoProxy::from_string)));
+    }
+    let mut authorities: Vec<_> = npmrc.all("ca").map(|text| text.replace("\\n", "\n").into_bytes()).collect();
+    let files = [npmrc.path(host, "cafile"), host.variable("NODE_EXTRA_CA_CERTS").map(Into::into)];
+    // npm and Node.js pass over a file that is not there.
+    for file in files.into_iter().flatten().filter(|file| file.exists()) {
+        authorities.push(crate::files::read(&file).context("cannot load the certificates that npm is set to use")?);
+    }
+    for text in authorities {
+        let certificates =
+            Certificate::from_pem_bundle(&text).context("a certificate in npm's configuration is damaged")?;
+        client = client.tls_certs_merge(certificates);
+    }
+    Ok(client.tls_danger_accept_invalid_certs(npmrc.get("strict-ssl") == Some("false")))
+}
+
+fn build(client: ClientBuilder) -> Result<Client> {
+    client.build().context("cannot set up HTTPS; are the system's CA certificates installed?")
 }
 
 impl Http {
     /// `stall` is how long a server may stay silent.
-    pub fn new(host: &Host, npmrc: Npmrc, stall: Duration) -> Result<Self> {
+    pub fn new(access: Access, stall: Duration) -> Result<Self> {
         #[allow(deprecated, reason = "ring builds with only a C compiler, and downloads are public")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut client = Client::builder().user_agent(concat!("agentdiff/", env!("CARGO_PKG_VERSION"))).timeout(stall);
-        if let Some(proxy) = npmrc.get("https-proxy").or(npmrc.get("proxy")).filter(|proxy| *proxy != "false") {
-            let exceptions = npmrc.get("noproxy").or(host.variable("NO_PROXY")).or(host.variable("no_proxy"));
-            let proxy =
-                Proxy::all(proxy).map_err(|_| anyhow!("the proxy in npm's configuration is not a valid address"))?;
-            client = client.proxy(proxy.no_proxy(exceptions.and_then(NoProxy::from_string)));
-        }
-        let mut authorities: Vec<_> = npmrc.all("ca").map(|text| text.replace("\\n", "\n").into_bytes()).collect();
-        for file in [npmrc.get("cafile"), host.variable("NODE_EXTRA_CA_CERTS")].into_iter().flatten() {
-            authorities.push(
-                crate::files::read(file.as_ref()).context("cannot load the certificates that npm is set to use")?,
+        Ok(Self { client: build(configured(&access, stall)?)?, access, stall })
+    }
+
+    /// A certificate is shown to every server that a client meets, so it gets a client of its own.
+    fn client_with(&self, credentials: &Credentials) -> Result<Client> {
+        let Some(paths) = &credentials.certificate else { return Ok(self.client.clone()) };
+        let mut text = Vec::new();
+        for path in paths {
+            text.extend(
+                crate::files::read(&self.access.host().expand_home(path))
+                    .context("cannot load npm's client certificate")?,
             );
+            text.push(b'\n');
         }
-        for text in authorities {
-            client = client.tls_certs_merge(
-                Certificate::from_pem_bundle(&text).context("a certificate in npm's configuration is damaged")?,
-            );
-        }
-        let client = client.tls_danger_accept_invalid_certs(npmrc.get("strict-ssl") == Some("false"));
-        Ok(Self {
-            client: client.build().context("cannot set up HTTPS; are the system's CA certificates installed?")?,
-            npmrc,
-        })
+        let identity = Identity::from_pem(&text).context("npm's `certfile` or `keyfile` is not in PEM form")?;
+        build(configured(&self.access, self.stall)?.identity(identity))
     }
 
     /// `registry` lends its credentials to any address on its own host and port.
+    fn credentials(&self, url: &Url, registry: Option<&Url>) -> (Credentials, Option<String>) {
+        if registry.is_some_and(|registry| registry.scheme() == "https" && url.scheme() != "https") {
+            return Default::default();
+        }
+        let own = self.access.credentials(url);
+        match registry.filter(|registry| registry.origin() == url.origin()) {
+            Some(registry) if own == Default::default() => self.access.credentials(registry),
+            _ => own,
+        }
+    }
+
     fn fetch<T>(&self, url: &Url, registry: Option<&Url>, mut read: impl FnMut(Response) -> Result<T>) -> Result<T> {
-        let own_registry = registry.filter(|registry| registry.origin() == url.origin());
-        let is_downgrade = registry.is_some_and(|registry| registry.scheme() == "https" && url.scheme() != "https");
-        let authorization =
-            self.npmrc.authorization(url).or_else(|| self.npmrc.authorization(own_registry?)).filter(|_| !is_downgrade);
+        let (credentials, held_back) = self.credentials(url, registry);
+        let client = self.client_with(&credentials)?;
         let mut attempt = || {
             ensure_not_interrupted()?;
-            let request = authorization
-                .iter()
-                .fold(self.client.get(url.clone()), |request, value| request.header("authorization", value));
+            let mut request = client.get(url.clone());
+            if let Some(authorization) = &credentials.authorization {
+                request = request.header("authorization", authorization);
+            }
             let response = request.send().map_err(|error| passing(error.without_url()))?;
             let wait = response
                 .headers()
@@ -104,7 +140,7 @@ impl Http {
                 status if matches!(status.as_u16(), 408 | 420 | 429 | 500..) => {
                     Err(Passing(format!("the server answered {status}"), wait).into())
                 }
-                status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) if held_back.is_none() => {
                     bail!("the server answered {status}; check the token in your .npmrc")
                 }
                 status => bail!("the server answered {status}"),
@@ -116,7 +152,8 @@ impl Http {
             std::thread::sleep(wait.unwrap_or(Duration::from_millis(100 * 3u64.pow(tries - 1))).min(MAX_WAIT));
             result = attempt();
         }
-        result.with_context(|| format!("cannot fetch {}", shown(url)))
+        let held_back = held_back.map(|why| format!(" ({why})")).unwrap_or_default();
+        result.with_context(|| format!("cannot fetch {}{held_back}", shown(url)))
     }
 
     pub fn text(&self, url: &Url, registry: Option<&Url>) -> Result<String> {

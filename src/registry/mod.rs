@@ -1,15 +1,16 @@
 //! Finds published releases and downloads them: from an npm registry, or from Anthropic's channel.
 
+mod access;
 mod channel;
 mod http;
 pub mod integrity;
 mod npm;
 mod npmrc;
 
+pub use access::{Access, Source};
 pub use npmrc::Npmrc;
 
 use crate::facts::Package;
-use crate::host::Host;
 use crate::progress::Progress;
 use anyhow::{Context, Result, anyhow};
 use http::Http;
@@ -27,43 +28,57 @@ pub struct Origin {
     pub previous: Option<Version>,
 }
 
-enum Source {
+enum Server {
     Npm(npm::Npm),
     Channel(channel::Channel),
 }
 
 pub struct Registry {
     http: Http,
-    source: Source,
+    server: Server,
 }
 
 impl Registry {
-    /// `address` overrides npm's configuration. Nothing is fetched yet.
-    pub fn configure(host: &Host, address: Option<&str>, stall: Duration) -> Result<Self> {
-        let npmrc = Npmrc::load(host)?;
-        let configured = address.or(npmrc.get("@anthropic-ai:registry")).or(npmrc.get("registry")).map(str::to_owned);
-        let source = match configured.map(Ok).or_else(|| ask_npm(host)).transpose()? {
-            Some(address) => Source::Npm(npm::Npm::new(folder_url(&address, "the registry")?)),
-            None => Source::Channel(channel::Channel(folder_url(
-                host.variable("AGENTDIFF_DOWNLOADS").unwrap_or(channel::ADDRESS),
-                "AGENTDIFF_DOWNLOADS",
-            )?)),
+    /// Nothing is fetched yet.
+    pub fn configure(access: Access, stall: Duration) -> Result<Self> {
+        let server = match access.registry()? {
+            Some(address) => Server::Npm(npm::Npm::new(folder_url(&address, "the registry")?)),
+            None => {
+                let address = access.host().variable("AGENTDIFF_DOWNLOADS").unwrap_or(channel::ADDRESS);
+                Server::Channel(channel::Channel(folder_url(address, "AGENTDIFF_DOWNLOADS")?))
+            }
         };
-        Ok(Self { http: Http::new(host, npmrc, stall)?, source })
+        Ok(Self { http: Http::new(access, stall)?, server })
+    }
+
+    /// The platforms for which a release has a build; none if it is a script.
+    pub fn platforms(&self, version: &Version) -> Result<Vec<String>> {
+        match &self.server {
+            Server::Npm(npm) => npm.platforms(&self.http, version),
+            Server::Channel(_) => Err(anyhow!("only an npm registry lists builds; install npm, or give --registry")),
+        }
+    }
+
+    /// The hash of a build's executable, if the server states it. A registry hashes only whole packages.
+    pub fn stated_hash(&self, version: &Version, platform: &str) -> Result<Option<String>> {
+        match &self.server {
+            Server::Npm(_) => Ok(None),
+            Server::Channel(channel) => channel.hash(&self.http, version, platform).map(Some),
+        }
     }
 
     /// Every published version, oldest first.
     pub fn versions(&self) -> Result<Vec<Version>> {
-        match &self.source {
-            Source::Npm(npm) => npm.versions(&self.http),
-            Source::Channel(_) => Err(anyhow!("only an npm registry lists releases; install npm, or give --registry")),
+        match &self.server {
+            Server::Npm(npm) => npm.versions(&self.http),
+            Server::Channel(_) => Err(anyhow!("only an npm registry lists releases; install npm, or give --registry")),
         }
     }
 
     pub fn resolve(&self, tag: &str) -> Result<Version> {
-        match &self.source {
-            Source::Npm(npm) => npm.resolve(&self.http, tag),
-            Source::Channel(channel) => channel.resolve(&self.http, tag),
+        match &self.server {
+            Server::Npm(npm) => npm.resolve(&self.http, tag),
+            Server::Channel(channel) => channel.resolve(&self.http, tag),
         }
     }
 
@@ -77,9 +92,9 @@ impl Registry {
         known: &[Version],
         progress: &dyn Progress,
     ) -> Result<Origin> {
-        match &self.source {
-            Source::Npm(npm) => npm.fetch(&self.http, version, platform, folder, progress),
-            Source::Channel(channel) => channel.fetch(&self.http, version, platform, folder, known, progress),
+        match &self.server {
+            Server::Npm(npm) => npm.fetch(&self.http, version, platform, folder, progress),
+            Server::Channel(channel) => channel.fetch(&self.http, version, platform, folder, known, progress),
         }
     }
 
@@ -96,16 +111,6 @@ fn folder_url(address: &str, what: &str) -> Result<Url> {
     let url = Url::parse(&format!("{}/", address.trim_end_matches('/'))).ok();
     url.filter(|url| url.scheme().starts_with("http"))
         .with_context(|| format!("{what} must be an http or https address"))
-}
-
-/// Nothing if npm is not installed.
-fn ask_npm(host: &Host) -> Option<Result<String>> {
-    let mut npm = std::process::Command::new(host.programs("npm").first()?);
-    let answer = npm.args(["config", "get", "registry"]).stdin(std::process::Stdio::null()).output().ok();
-    let address = answer
-        .filter(|answer| answer.status.success())
-        .map(|answer| String::from_utf8_lossy(&answer.stdout).trim().to_owned());
-    Some(address.context("`npm config get registry` failed; give --registry"))
 }
 
 pub fn no_such_release(version: &Version, known: &[Version]) -> anyhow::Error {

@@ -77,6 +77,14 @@ impl Npm {
         Ok(tags.get(tag).with_context(|| format!("this registry has no tag `{tag}`; it has: {}", names()))?.parse()?)
     }
 
+    pub fn platforms(&self, http: &Http, version: &Version) -> Result<Vec<String>> {
+        let (listing, versions) = (self.listing(http, PACKAGE)?, self.versions(http)?);
+        let wrapper = listing.versions.get(&version.to_string()).ok_or_else(|| no_such_release(version, &versions))?;
+        // A package that depends on platform packages is only their installer.
+        let builds = wrapper.optional.keys().filter_map(|name| name.strip_prefix(PACKAGE)?.strip_prefix('-'));
+        Ok(builds.map(str::to_owned).collect())
+    }
+
     pub fn fetch(
         &self,
         http: &Http,
@@ -86,10 +94,8 @@ impl Npm {
         progress: &dyn Progress,
     ) -> Result<Origin> {
         let (listing, versions, number) = (self.listing(http, PACKAGE)?, self.versions(http)?, version.to_string());
-        let wrapper = listing.versions.get(&number).ok_or_else(|| no_such_release(version, &versions))?;
-        // A package that depends on platform packages is only their installer.
-        let builds: Vec<_> =
-            wrapper.optional.keys().filter_map(|name| name.strip_prefix(PACKAGE)?.strip_prefix('-')).collect();
+        let builds = self.platforms(http, version)?;
+        let wrapper = &listing.versions[&number];
         let (name, wanted) = match wrapper.optional.get_key_value(&format!("{PACKAGE}-{platform}")) {
             Some((name, wanted)) => (name.as_str(), wanted),
             None if builds.is_empty() => (PACKAGE, &number),

@@ -1,7 +1,7 @@
 //! Checks the claims of documents against a release.
 
 use super::{NotObserved, Releases, Resolved};
-use crate::claims::stamp::Stamp;
+use crate::claims::stamp::{Stamp, lines_of};
 use crate::claims::{About, Block, Claim, Finding, Malformed, Standing, Syntax, Test, find_blocks, judge};
 use crate::facts::{Change, Snapshot, key};
 use crate::render::words;
@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 
 pub struct Paper {
     pub path: PathBuf,
+    /// Of the file as it was read; see [`files::identity`].
+    pub identity: String,
     pub blocks: Vec<Block>,
     pub faults: Vec<Malformed>,
 }
@@ -21,7 +23,7 @@ pub struct Paper {
 impl Paper {
     /// `is_named` says that the user gave this very file, so that TOML in it must be claims.
     pub fn read(path: &Path, is_named: bool) -> Result<Self> {
-        let text = files::read_text(path)?;
+        let (identity, text) = (files::identity(path)?, files::read_text(path)?);
         let is_toml = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("toml"));
         let has_claims =
             || text.lines().any(|line| line.trim_start().trim_start_matches(['[', ' ']).starts_with("claims"));
@@ -34,7 +36,7 @@ impl Paper {
             true => Ok(Vec::new()),
             false => find_blocks(&text, Syntax::Prose),
         };
-        let mut paper = Self { path: path.to_owned(), blocks: Vec::new(), faults: Vec::new() };
+        let mut paper = Self { path: path.to_owned(), identity, blocks: Vec::new(), faults: Vec::new() };
         for parsed in found.map_or_else(|fault| vec![Err(fault)], |found| found.iter().map(Block::parse).collect()) {
             parsed.map_or_else(|fault| paper.faults.push(fault), |block| paper.blocks.push(block));
         }
@@ -192,24 +194,29 @@ impl<'c> Checker<'c> {
     pub fn stamp<'s>(&'s mut self, about: About, patterns: &[String], integrity: Option<&'s str>) -> Result<Stamp<'s>> {
         let (releases, version) = (self.releases, self.defaults.version.clone());
         let snapshot = self.facts(about, None).map_err(|why| anyhow::anyhow!("{why}").context(NotObserved(version)))?;
-        let facts = releases.history()?.selection(snapshot, patterns);
+        let mut facts = releases.history()?.selection(snapshot, patterns);
+        // A bare name is nothing that a pattern asks about.
+        facts.retain(|key, fact| !fact.named || patterns.contains(key));
         let date = self.defaults.date().or(self.history.date(&self.defaults.version));
         Ok(Stamp { version: &self.defaults.version, date, integrity, about, facts })
     }
 
     /// Moves the given blocks of a file to this release, leaving every other byte as it is.
-    pub fn restamp(&mut self, path: &Path, blocks: &[&Block], integrity: Option<&str>) -> Result<()> {
-        let bytes = files::read(path)?;
-        let is_wide =
-            encoding_rs::Encoding::for_bom(&bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
-        ensure!(!is_wide, "{} is UTF-16, which --update does not edit; save it as UTF-8", path.display());
-        let ends_line = |byte: &u8, next: &u8| *byte == b'\n' || *byte == b'\r' && *next != b'\n';
-        let mut lines: Vec<_> = bytes.chunk_by(|byte, next| !ends_line(byte, next)).map(<[u8]>::to_vec).collect();
-        for block in blocks {
-            let keys: Vec<_> = block.claims.iter().map(|claim| claim.key.clone()).collect();
-            self.stamp(block.about, &keys, integrity)?.apply(block, &mut lines);
-        }
-        files::write_atomically(path, lines.concat())
+    pub fn restamp(&mut self, paper: &Paper, blocks: &[&Block], integrity: Option<&str>) -> Result<()> {
+        let restamped = |bytes: &[u8]| {
+            let is_same = files::identity(&paper.path)? == paper.identity;
+            ensure!(is_same, "it changed while it was being checked; run the command again");
+            let is_wide =
+                encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
+            ensure!(!is_wide, "it is UTF-16, which --update does not edit; save it as UTF-8");
+            let mut lines = lines_of(bytes);
+            for block in blocks.iter().rev() {
+                let keys: Vec<_> = block.claims.iter().map(|claim| claim.key.clone()).collect();
+                self.stamp(block.about, &keys, integrity)?.apply(block, &mut lines);
+            }
+            Ok(lines.concat())
+        };
+        files::edit(&paper.path, restamped).map(drop)
     }
 }
 

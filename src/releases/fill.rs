@@ -2,8 +2,9 @@
 
 use super::{Range, Releases, Resolved};
 use crate::facts::{NewerSchema, Snapshot, Witness, key};
+use crate::files;
 use crate::progress::{Total, ensure_not_interrupted};
-use crate::{files, store};
+use crate::store::{self, Builds};
 use anyhow::{Result, bail, ensure};
 use semver::Version;
 use std::ops::RangeBounds;
@@ -37,18 +38,25 @@ impl Releases<'_> {
         };
         versions.retain(|version| range.contains(version));
         ensure!(!versions.is_empty(), "no release is published in that range");
-        let task = self.progress.task("Snapshots", Total::Steps(versions.len() as u64));
-        let queue = Mutex::new(versions.into_iter().rev());
-        let next = || queue.lock().ok()?.next().filter(|_| ensure_not_interrupted().is_ok());
-        let fill = |version| {
-            let outcome = self.fill_one(&version, folder).unwrap_or_else(Outcome::Failed);
-            task.advance(1);
-            Filled { version, outcome }
-        };
-        let by_worker =
-            crate::observed::side_by_side(&[(); WORKERS], |()| std::iter::from_fn(next).map(fill).collect::<Vec<_>>());
+        self.work_through("Snapshots", versions, |version| Filled {
+            outcome: self.fill_one(&version, folder).unwrap_or_else(Outcome::Failed),
+            version,
+        })
+    }
+
+    /// Does `work` on a few items at a time, the last first. The results are in order of release.
+    pub(super) fn work_through<T: Send>(
+        &self,
+        name: &str,
+        items: Vec<T>,
+        work: impl Fn(T) -> Filled + Sync,
+    ) -> Result<Vec<Filled>> {
+        let task = self.progress.task(name, Total::Steps(items.len() as u64));
+        let queue = Mutex::new(items);
+        let next = || queue.lock().ok()?.pop().filter(|_| ensure_not_interrupted().is_ok());
+        let worker = |(): &()| std::iter::from_fn(next).map(&work).inspect(|_| task.advance(1)).collect::<Vec<_>>();
+        let mut filled: Vec<_> = crate::observed::side_by_side(&[(); WORKERS], worker).into_iter().flatten().collect();
         ensure_not_interrupted()?;
-        let mut filled: Vec<_> = by_worker.into_iter().flatten().collect();
         filled.sort_by(|a, b| a.version.cmp(&b.version));
         Ok(filled)
     }
@@ -64,7 +72,12 @@ impl Releases<'_> {
         let release = Resolved::Published(version.clone());
         let snapshot = match self.stored(&release)?.filter(|stored| self.is_final(stored)) {
             Some(stored) => stored,
-            None => self.examine(&self.open(&release, false)?, earlier)?,
+            None => {
+                let opened = self.open(&release, false)?;
+                let snapshot = self.examine(&opened, earlier.as_ref())?;
+                Builds::record(folder, &super::published::hashed(&opened.bundle)?, &[])?;
+                snapshot
+            }
         };
         Self::write(&snapshot, folder)
     }
@@ -83,37 +96,35 @@ impl Releases<'_> {
             let is_withdrawn = new.withholds(key::parts(key).name);
             let is_expected =
                 key.starts_with("model.") && models(&new) >= models(&old) || key.starts_with("agent.") && is_withdrawn;
-            old.get(key).known().is_some() && new.get(key).known().is_none() && !is_expected
+            // Names come and go inside other text; that their table was read is checked on writing.
+            let is_only_named = old.facts[*key].by == [Witness::Named];
+            !is_only_named && old.get(key).known().is_some() && new.get(key).known().is_none() && !is_expected
         };
         Ok(old.facts.keys().filter(is_lost).cloned().collect())
     }
 
     pub fn write(snapshot: &Snapshot, folder: &Path) -> Result<Outcome> {
         let path = store::snapshot_path(folder, &snapshot.version);
-        let substance =
-            |snapshot: &Snapshot| [snapshot.package.is_some(), snapshot.get("session.model").known().is_some()];
+        if let Some(why) = &snapshot.unverified {
+            bail!("the file is not known to be the published {}: {why}", snapshot.version);
+        }
         match store::read_snapshot(&path) {
             Err(newer) if newer.is::<NewerSchema>() => return Err(newer),
-            Ok(earlier) if substance(&earlier).into_iter().zip(substance(snapshot)).any(|(had, has)| had && !has) => {
-                bail!(
-                    "{} has the published package's hash or a run, which the new snapshot lacks; delete it or give another --out",
-                    path.display()
-                )
-            }
+            Ok(earlier) if let Some(loss) = snapshot.loss_against(&earlier) => bail!(
+                "{} has {loss}, which the new snapshot lacks, and is kept; to replace it, delete it first",
+                path.display()
+            ),
             _ => files::write_atomically(&path, snapshot.to_json())?,
         }
         let unread = snapshot.witnesses.values().find_map(|record| record.gaps.get("agent.*"));
-        let unrun = || {
-            snapshot
-                .witnesses
-                .get(&Witness::Observed)?
-                .gaps
-                .get("*")
-                .filter(|_| snapshot.could_not_run() || snapshot.known_facts() == 0)
-        };
+        let is_empty = snapshot.facts.values().all(|fact| fact.by.iter().all(|witness| *witness == Witness::Named));
+        let unrun = snapshot.unobserved().filter(|_| snapshot.could_not_run() || is_empty);
+        let unnamed = snapshot.witnesses.get(&Witness::Named).and_then(|record| record.gaps.get("*"));
         Ok(snapshot
             .failure()
-            .or(unread.or_else(unrun).map(String::as_str))
+            .or(unread.map(String::as_str))
+            .or(unrun)
+            .or(unnamed.map(String::as_str))
             .map_or(Outcome::Written, |why| Outcome::Incomplete(why.into())))
     }
 }

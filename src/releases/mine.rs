@@ -57,9 +57,7 @@ impl Releases<'_> {
         let here = defaults.conditions().is_none_or(|conditions| conditions.memory == crate::host::memory_class());
         for key in key::LIMITS {
             outcome.limits.entry(key.into()).or_insert_with(|| match (defaults.facts.get(key), defaults.get(key)) {
-                _ if key == key::CONCURRENT && !here => {
-                    Fact::unknown("it depends on this host's memory; --fresh measures it")
-                }
+                _ if key == key::CONCURRENT && !here => Fact::unknown(super::DEPENDS_ON_MEMORY),
                 (Some(fact), Reading::Known(_)) => fact.clone(),
                 (_, Reading::Unknown(why)) => Fact::unknown(why),
                 (None, Reading::Known(value)) => Fact::new(value.clone()),

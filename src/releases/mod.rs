@@ -1,8 +1,10 @@
 //! From the name of a release to its snapshot: the one way that every command gets one.
 
+mod builds;
 mod claims;
 mod fill;
 mod mine;
+mod published;
 mod rel;
 mod shifts;
 mod witnesses;
@@ -19,8 +21,8 @@ use crate::facts::Snapshot;
 use crate::host::Host;
 use crate::observed::Bench;
 use crate::progress::{Progress, Scratch};
-use crate::registry::{self, Registry};
-use crate::store::{self, Cache, Download, Downloads, History};
+use crate::registry::{self, Access, Registry, Source};
+use crate::store::{self, Cache, Download, Downloads, History, Label};
 use crate::{files, locate};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use semver::Version;
@@ -29,6 +31,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
+
+pub const OFFLINE: &str = "that needs the network, and --offline is given";
+const DEPENDS_ON_MEMORY: &str = "it depends on this host's memory; --fresh measures it";
 
 #[derive(Clone)]
 pub struct Options {
@@ -54,6 +59,8 @@ pub struct Releases<'r> {
     pub cache: Cache,
     history: OnceLock<Result<History>>,
     registry: OnceLock<Result<Registry>>,
+    own_registry: OnceLock<Result<Registry>>,
+    source: OnceLock<Result<Source>>,
     bench: OnceLock<Result<Bench>>,
     node: OnceLock<Option<PathBuf>>,
     has_examined: AtomicBool,
@@ -94,6 +101,8 @@ impl<'r> Releases<'r> {
             cache,
             history: OnceLock::new(),
             registry: OnceLock::new(),
+            own_registry: OnceLock::new(),
+            source: OnceLock::new(),
             bench: OnceLock::new(),
             node: OnceLock::new(),
             has_examined: AtomicBool::new(false),
@@ -104,13 +113,13 @@ impl<'r> Releases<'r> {
     pub fn history(&self) -> Result<&History> {
         shared(self.history.get_or_init(|| {
             let mut history = History::shipped();
-            let fetched =
-                store::versioned_files(&self.cache.history_folder(&self.options.platform), "json").unwrap_or_default();
-            for (version, path) in fetched {
-                if !history.has(&version)
-                    && let Some(snapshot) = Cache::snapshot(&path)
-                {
-                    history.put(snapshot);
+            for folder in self.cache.shared_history_folders(&self.options.platform) {
+                for (version, path) in store::versioned_files(&folder, "json").unwrap_or_default() {
+                    if !history.has(&version)
+                        && let Some(snapshot) = Cache::snapshot(&path)
+                    {
+                        history.put(snapshot);
+                    }
                 }
             }
             for folder in &self.options.history {
@@ -120,10 +129,27 @@ impl<'r> Releases<'r> {
         }))
     }
 
+    /// The registry as npm would choose it here, which may be the project's.
     pub fn registry(&self) -> Result<&Registry> {
-        ensure!(!self.options.offline, "that needs the network, and --offline is given");
-        let stall = self.options.timeout.min(Duration::from_secs(30));
-        shared(self.registry.get_or_init(|| Registry::configure(self.host, self.options.registry.as_deref(), stall)))
+        shared(self.registry.get_or_init(|| self.connect(self.access()?)))
+    }
+
+    /// The registry and the proxy that the user chose, for whatever is kept for every project.
+    fn own_registry(&self) -> Result<&Registry> {
+        shared(self.own_registry.get_or_init(|| self.connect(self.access()?.without_project())))
+    }
+
+    fn access(&self) -> Result<Access> {
+        Access::load(self.host, self.options.registry.as_deref())
+    }
+
+    fn connect(&self, access: Access) -> Result<Registry> {
+        ensure!(!self.options.offline, OFFLINE);
+        Registry::configure(access, self.options.timeout.min(Duration::from_secs(30)))
+    }
+
+    fn source(&self) -> Result<&Source> {
+        shared(self.source.get_or_init(|| Ok(self.access()?.source())))
     }
 
     pub fn resolve(&self, rel: &Rel) -> Result<Resolved> {
@@ -157,53 +183,84 @@ impl<'r> Releases<'r> {
         if let Some(snapshot) = self.stored(release)? {
             return Ok(snapshot);
         }
-        let entry = self.entry(release)?;
-        let earlier = Cache::snapshot(&entry);
-        let snapshot = match (self.open(release, true), earlier.clone().filter(|_| !self.options.fresh)) {
-            (Ok(opened), earlier) => self.examine(&opened, earlier)?,
+        let earlier = self.cached(release)?;
+        let opened = match (self.open(release, true), &earlier) {
+            (Ok(opened), _) => opened,
             // Part of an answer, with its gaps marked, is better than none.
-            (Err(_), Some(earlier)) if self.options.offline => return Ok(earlier),
+            (Err(_), Some(earlier)) if self.options.offline && !self.options.fresh => return Ok(earlier.clone()),
             (Err(error), _) => return Err(error),
         };
-        if (earlier.is_none() || !self.options.no_run)
-            && let Err(why) = Cache::keep(&entry, &snapshot)
+        let snapshot = self.examine(&opened, earlier.as_ref().filter(|_| !self.options.fresh))?;
+        if earlier.is_none_or(|earlier| snapshot.loss_against(&earlier).is_none())
+            && let Err(why) = Cache::keep(&self.entry(release)?, &snapshot)
         {
             self.progress.warn(&format!("the answer is not cached: {why:#}"));
+        }
+        if matches!(release, Resolved::File(_))
+            && !self.options.fresh
+            && let Some(published) = self.published_for(&opened, &snapshot)?
+        {
+            return Ok(published);
+        }
+        if let Some(why) = snapshot.unobserved().filter(|_| !self.options.no_run) {
+            self.progress.warn(&format!("nothing was observed of {}: {why}", snapshot.version));
         }
         Ok(snapshot)
     }
 
     /// The snapshot, if it can be had without a download or a run.
     pub fn stored(&self, release: &Resolved) -> Result<Option<Snapshot>> {
-        match release {
+        let at_hand = match release {
             Resolved::File(path) if form(path)? == Form::Snapshot => return store::read_snapshot(path).map(Some),
             _ if self.options.fresh => return Ok(None),
-            // A file is never answered from the history: it may have been patched.
-            Resolved::File(_) => {}
+            Resolved::File(path) => self.recognised(path)?,
             // Asking for another platform's build is asking to read it.
-            Resolved::Published(_) if self.options.platform != crate::host::platform() => {}
-            Resolved::Published(version) => {
-                let is_fetched = self.cache.release_entry(&self.options.platform, version).exists()
-                    && !History::shipped().has(version);
-                if !is_fetched && let Some(snapshot) = self.history()?.snapshot(version) {
-                    return Ok(Some(snapshot));
-                }
-            }
+            Resolved::Published(_) if self.options.platform != crate::host::platform() => None,
+            // One that was fetched may lack a run that can be had now.
+            Resolved::Published(version) if self.is_fetched(version) => None,
+            Resolved::Published(version) => self.history()?.snapshot(version),
+        };
+        match at_hand {
+            Some(snapshot) => Ok(Some(snapshot)),
+            None => Ok(self.cached(release)?.filter(|snapshot| self.is_final(snapshot))),
         }
-        Ok(Cache::snapshot(&self.entry(release)?).filter(|snapshot| self.is_final(snapshot)))
     }
 
-    /// What a release is cached under: a published one never changes, and a file may.
+    /// Whether the history has the release only from the cache.
+    fn is_fetched(&self, version: &Version) -> bool {
+        let is_in = |folder: &PathBuf| store::snapshot_path(folder, version).exists();
+        self.cache.shared_history_folders(&self.options.platform).iter().any(is_in)
+            && !self.options.history.iter().any(is_in)
+            && !History::shipped().has(version)
+    }
+
+    /// What an earlier command made of this release, however little.
+    pub fn cached(&self, release: &Resolved) -> Result<Option<Snapshot>> {
+        let mut entries = vec![self.entry(release)?];
+        if let Resolved::Published(version) = release
+            && self.options.registry.is_none()
+        {
+            let folders = self.cache.shared_history_folders(&self.options.platform);
+            entries.extend(folders.iter().map(|folder| store::snapshot_path(folder, version)));
+        }
+        Ok(entries.iter().find_map(|entry| Cache::snapshot(entry)))
+    }
+
+    /// What a release is cached under: one that a source has published never changes, and a file may.
     pub fn identity(&self, release: &Resolved) -> Result<String> {
         match release {
-            Resolved::Published(version) => Ok(format!("{version} {}", self.options.platform)),
+            Resolved::Published(version) => {
+                Ok(format!("{version} {} {}", self.options.platform, serde_json::to_string(self.source()?)?))
+            }
             Resolved::File(path) => files::identity(path),
         }
     }
 
     fn entry(&self, release: &Resolved) -> Result<PathBuf> {
         Ok(match release {
-            Resolved::Published(version) => self.cache.release_entry(&self.options.platform, version),
+            Resolved::Published(version) => {
+                store::snapshot_path(&self.cache.history_folder(self.source()?, &self.options.platform), version)
+            }
             Resolved::File(_) => self.cache.file_entry(&self.identity(release)?),
         })
     }
@@ -211,7 +268,7 @@ impl<'r> Releases<'r> {
     /// Puts a release on disk. With `keep`, a download stays in the cache.
     pub fn open(&self, release: &Resolved, keep: bool) -> Result<Opened> {
         let path = match release {
-            Resolved::Published(version) => return self.download(version, keep),
+            Resolved::Published(version) => return self.download(version, &self.options.platform, keep),
             Resolved::File(path) => path,
         };
         match form(path)? {
@@ -229,15 +286,19 @@ impl<'r> Releases<'r> {
         }
     }
 
-    fn download(&self, version: &Version, keep: bool) -> Result<Opened> {
+    fn download(&self, version: &Version, platform: &str, keep: bool) -> Result<Opened> {
         let downloads = Downloads::new(&self.host.cache, self.options.max_download_bytes);
-        let name = format!("{version}-{}", self.options.platform);
+        let source = self.source()?;
+        let name = match source {
+            Source::Project(fingerprint) => format!("{version}-{platform}-{fingerprint}"),
+            _ => format!("{version}-{platform}"),
+        };
         let opened = |download: Download| {
             let bundle = Bundle::open(&download.folder)?;
             ensure!(bundle.version == *version, "the package of {version} holds release {}", bundle.version);
             Ok(Opened { bundle, download: Some(download), _unpacked: None })
         };
-        if let Some(Ok(opened)) = downloads.get(&name).map(opened) {
+        if let Some(Ok(opened)) = downloads.get(&name).filter(|kept| source.accepts(&kept.label.source)).map(opened) {
             return Ok(opened);
         }
         let known: Vec<_> = self.history()?.versions().cloned().collect();
@@ -246,7 +307,8 @@ impl<'r> Releases<'r> {
         }
         let registry = self.registry().with_context(|| format!("cannot download {version}"))?;
         opened(downloads.add(&name, keep, |folder| {
-            registry.fetch(version, &self.options.platform, folder, &known, self.progress)
+            let origin = registry.fetch(version, platform, folder, &known, self.progress)?;
+            Ok(Label { origin, source: source.clone() })
         })?)
     }
 }

@@ -94,7 +94,7 @@ impl Releases<'_> {
         for source in &self.options.notes {
             let address = if source == "official" { self.official_address() } else { source };
             let text = match address.starts_with("https://") || address.starts_with("http://") {
-                true => self.registry()?.text(address).context("cannot get the release notes")?,
+                true => self.own_registry()?.text(address).context("cannot get the release notes")?,
                 false => files::read_text(source.as_ref())?,
             };
             ensure!(notes.add(&text), "{source} has no heading such as `## 2.1.318`, so it is not a changelog");
@@ -111,7 +111,7 @@ impl Releases<'_> {
         let folder = self.cache.notes_folder();
         // An answer that is at hand never waits for the network; one that took a run can.
         if self.has_examined.swap(false, Relaxed) && self.official_address().starts_with("http") {
-            match self.registry().and_then(|registry| registry.text_if_quick(self.official_address())) {
+            match self.own_registry().and_then(|registry| registry.text_if_quick(self.official_address())) {
                 Ok(text) => drop(files::write_atomically(&folder.join(OFFICIAL_COPY), text)),
                 Err(why) => self.progress.detail(&format!("no official release notes: {why:#}")),
             }

@@ -1,11 +1,13 @@
-//! Hears both witnesses on a release that is on disk.
+//! Hears the witnesses on a release that is on disk.
 
 use super::{Opened, Releases, shared};
 use crate::bundle::Bundle;
 use crate::confine::Sandbox;
 use crate::facts::{Conditions, Snapshot, Testimony, Witness};
+use crate::named::{self, Leads, Names};
 use crate::observed::{self, Bench, Lab};
 use crate::progress::ensure_not_interrupted;
+use crate::registry::Source;
 use crate::{declared, files, host};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -13,45 +15,81 @@ use std::path::PathBuf;
 /// More than a compiled release's notes take, as UTF-16.
 const NOTES_BYTES: u64 = 512 << 10;
 
+pub(super) struct Read {
+    declared: Testimony,
+    names: Option<Names>,
+    leads: Leads,
+}
+
+impl Read {
+    pub(super) fn with(self, bundle: &Bundle, mut observed: Testimony) -> Snapshot {
+        observed::withdraw_estimates(&mut observed);
+        let mut snapshot = Snapshot::merge(bundle.version.clone(), self.declared, observed);
+        named::testify(self.names.as_ref(), &self.leads, &mut snapshot);
+        snapshot
+    }
+}
+
 impl Releases<'_> {
     /// Whether hearing the witnesses again could add nothing.
     pub(super) fn is_final(&self, snapshot: &Snapshot) -> bool {
         snapshot.is_current(Witness::Declared, declared::REVISION)
+            && snapshot.is_current(Witness::Named, named::REVISION)
             && (self.options.no_run || snapshot.is_current(Witness::Observed, observed::REVISION))
     }
 
     /// Makes a snapshot, redoing only the parts of `earlier` that are stale.
-    pub(super) fn examine(&self, opened: &Opened, earlier: Option<Snapshot>) -> Result<Snapshot> {
+    pub(super) fn examine(&self, opened: &Opened, earlier: Option<&Snapshot>) -> Result<Snapshot> {
         let bundle = &opened.bundle;
         self.has_examined
             .store(!self.options.no_run || opened.download.is_some(), std::sync::atomic::Ordering::Relaxed);
-        let kept = |witness, revision| {
-            earlier
-                .as_ref()
-                .filter(|earlier| earlier.is_current(witness, revision))
-                .map(|earlier| earlier.testimony(witness))
-        };
-        let declared = match kept(Witness::Declared, declared::REVISION) {
-            Some(testimony) => testimony,
-            None => {
-                let read = declared::read(bundle)?;
-                self.keep_notes(bundle, read.notes);
-                read.testimony
+        let is_kept = |witness, revision| earlier.is_some_and(|earlier| earlier.is_current(witness, revision));
+        let is_read = is_kept(Witness::Declared, declared::REVISION) && is_kept(Witness::Named, named::REVISION);
+        // A file that cannot be read is refused before anything is run.
+        let read = if is_read { None } else { Some(self.read(opened)?) };
+        let observed = match earlier {
+            // With no run to be had, a stale observation is still better than none.
+            Some(earlier) if is_kept(Witness::Observed, observed::REVISION) || self.options.no_run => {
+                earlier.testimony(Witness::Observed)
             }
+            _ => self.observe(bundle),
         };
-        // With no run to be had, a stale observation is still better than none.
-        let stale =
-            || earlier.as_ref().filter(|_| self.options.no_run).map(|earlier| earlier.testimony(Witness::Observed));
-        let observed =
-            kept(Witness::Observed, observed::REVISION).or_else(stale).unwrap_or_else(|| self.observe(bundle));
         ensure_not_interrupted()?;
+        let read = match (read, earlier) {
+            (Some(read), _) => read,
+            (None, Some(earlier)) if earlier.testimony(Witness::Observed) == observed => return Ok(earlier.clone()),
+            (None, _) => self.read(opened)?,
+        };
         bundle.ensure_unchanged()?;
-        let mut snapshot = Snapshot::merge(bundle.version.clone(), declared, observed);
-        if let Some(origin) = opened.download.as_ref().map(|download| download.origin.clone()) {
+        let mut snapshot = read.with(bundle, observed);
+        self.withhold_what_varies(bundle, &mut snapshot);
+        if let Some(origin) = opened.download.as_ref().map(|download| download.label.origin.clone()) {
             (snapshot.package, snapshot.published, snapshot.previous) =
                 (Some(origin.package), origin.published, origin.previous);
         }
         Ok(snapshot)
+    }
+
+    /// Hears the witnesses that run nothing.
+    pub(super) fn read(&self, opened: &Opened) -> Result<Read> {
+        let bundle = &opened.bundle;
+        let scan = || -> Result<_> {
+            let leads = self.leads(bundle)?;
+            Ok((Names::scan(bundle, leads.words())?, leads))
+        };
+        let (declared, scanned) = rayon::join(|| declared::read(bundle), scan);
+        let (declared, (names, leads)) = (declared?, scanned?);
+        // The notes are kept for every project.
+        if !opened.download.as_ref().is_some_and(|download| matches!(download.label.source, Source::Project(_))) {
+            self.keep_notes(bundle, declared.notes);
+        }
+        Ok(Read { declared: declared.testimony, names, leads })
+    }
+
+    fn leads(&self, bundle: &Bundle) -> Result<Leads> {
+        let history = self.history()?;
+        let source = if bundle.is_compiled() { history.source_before(&bundle.version) } else { None };
+        Ok(Leads { subjects: history.subjects_before(&bundle.version), source })
     }
 
     fn observe(&self, bundle: &Bundle) -> Testimony {
@@ -60,7 +98,7 @@ impl Releases<'_> {
             Err(why) => {
                 let mut testimony = Testimony::unheard(format!("the release was not run: {why}"));
                 if !self.options.no_run {
-                    self.progress.warn(&format!("{} was not run: {why:#}", bundle.version));
+                    self.progress.detail(&format!("{} was not run: {why:#}", bundle.version));
                     // Another platform's build is read as far as it can be; nothing went wrong.
                     testimony.record.failed = !Lab::is_foreign(bundle, &host::platform());
                 }

@@ -72,6 +72,10 @@ impl Document {
         Self(vec![Block::Title(title.into())])
     }
 
+    pub fn title(&mut self, text: impl Into<String>) {
+        self.0.push(Block::Title(text.into()));
+    }
+
     pub fn heading(&mut self, text: impl Into<String>) {
         self.0.push(Block::Heading(text.into()));
     }

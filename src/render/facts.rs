@@ -9,6 +9,21 @@ pub fn dated(snapshot: &Snapshot) -> String {
     snapshot.date().map_or(snapshot.version.to_string(), |date| format!("{} ({date})", snapshot.version))
 }
 
+/// What must be said first of a snapshot that only stands in for a file.
+pub fn unverified(snapshot: &Snapshot) -> Option<String> {
+    let why = snapshot.unverified.as_ref()?;
+    Some(format!("These are the facts of the published {}, which your file may not be: {why}.", snapshot.version))
+}
+
+/// A document that opens with that warning, for each snapshot that needs it.
+pub fn opening(snapshots: &[&Snapshot]) -> Document {
+    let mut document = Document::default();
+    for warning in snapshots.iter().filter_map(|snapshot| unverified(snapshot)) {
+        document.paragraph(Line::default().and(Style::Alert, warning));
+    }
+    document
+}
+
 fn cell(reading: Reading) -> Line {
     match reading {
         Reading::Known(value) => words::value(value).into(),

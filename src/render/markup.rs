@@ -1,7 +1,7 @@
 //! A document as Markdown or HTML.
 
 use super::document::{Block, Document, Line, Style};
-use super::plain;
+use crate::text::{plain, without_commands};
 
 fn escaped(text: &str) -> String {
     let text = plain(text);
@@ -70,7 +70,7 @@ impl Document {
                 format!("{fence}\n{}{fence}\n", code.lines().map(|line| plain(line) + "\n").collect::<String>())
             }
         };
-        self.0.iter().map(block).collect::<Vec<_>>().join("\n")
+        without_commands(self.0.iter().map(block).collect::<Vec<_>>().join("\n"))
     }
 
     pub fn to_html(&self) -> String {

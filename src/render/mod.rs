@@ -9,4 +9,3 @@ mod terminal;
 pub mod words;
 
 pub use document::{Document, Line};
-pub use terminal::plain;

@@ -3,7 +3,7 @@
 use super::story::{self, Entry, Weight};
 use super::words::{self, count};
 use super::{Document, Line};
-use crate::facts::{Change, NotCompared, Snapshot};
+use crate::facts::{BlindSpot, Change, NotCompared, Snapshot};
 use std::collections::BTreeMap;
 
 /// Keeps a report on one screen. What changes cost is never cut.
@@ -106,6 +106,19 @@ pub fn not_compared(skipped: &[NotCompared], all: bool) -> Vec<Line> {
         format!("{}: {why}", words::short_list(&keys, if all { keys.len() } else { 2 })).into()
     };
     by_reason.into_iter().map(line).collect()
+}
+
+/// A line for each span of releases and reason.
+pub fn blind_spots(spots: &[BlindSpot]) -> Vec<Line> {
+    let mut by_span: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for BlindSpot { key, first, last, why } in spots {
+        by_span.entry((first, last, why)).or_default().push(if key == "*" { "all that a run shows" } else { key });
+    }
+    let line = |((first, last, why), keys): ((_, _, _), Vec<_>)| {
+        let span = if first == last { format!("In {first}") } else { format!("From {first} to {last}") };
+        format!("{span}, {}: {why}", words::short_list(&keys, 2)).into()
+    };
+    by_span.into_iter().map(line).collect()
 }
 
 /// The changes of some facts over all releases.

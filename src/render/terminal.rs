@@ -1,6 +1,7 @@
 //! A document for a terminal of a given width.
 
 use super::document::{Block, Document, Line, Style};
+use crate::text::{plain, without_commands};
 use anstyle::{AnsiColor, Style as Ansi};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
@@ -8,19 +9,6 @@ use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 const GAP: usize = 2;
 /// The last column wraps, down to this width; below it each row is stacked.
 const NARROWEST_COLUMN: usize = 16;
-
-/// Text that cannot move the cursor, change colours or reorder what is around it.
-pub fn plain(text: &str) -> String {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut safe, c| {
-        if is_unsafe(c) {
-            safe.extend(c.escape_default())
-        } else {
-            safe.push(c)
-        }
-        safe
-    })
-}
 
 fn styled(style: Ansi, text: &str) -> String {
     format!("{style}{}{style:#}", plain(text))
@@ -91,6 +79,6 @@ impl Document {
                 }
             };
         }
-        text
+        without_commands(text)
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::facts::{NewerSchema, Snapshot};
 use crate::files;
+use crate::registry::Source;
 use anyhow::Result;
-use semver::Version;
 use std::path::{Path, PathBuf};
 
 pub struct Cache(PathBuf);
@@ -18,13 +18,33 @@ impl Cache {
         self.0.join("files").join(format!("{}.json", files::fingerprint(identity)))
     }
 
-    /// Where the snapshot of a downloaded release is kept.
-    pub fn release_entry(&self, platform: &str, version: &Version) -> PathBuf {
-        super::snapshot_path(&self.history_folder(platform), version)
+    /// Where the version and hash of a local file are kept.
+    pub fn build_entry(&self, identity: &str) -> PathBuf {
+        self.file_entry(identity).with_extension("build")
     }
 
-    pub fn history_folder(&self, platform: &str) -> PathBuf {
-        self.0.join("history").join(platform)
+    /// The hashes of published builds that were looked up here.
+    pub fn builds_folder(&self) -> PathBuf {
+        self.0.join("history")
+    }
+
+    /// Where the snapshots of releases from one source are kept.
+    pub fn history_folder(&self, source: &Source, platform: &str) -> PathBuf {
+        let folder = match source {
+            Source::Own => self.0.join("history/own"),
+            Source::Given(fingerprint) => self.0.join("history/given").join(fingerprint),
+            Source::Project(fingerprint) => self.0.join("projects").join(fingerprint),
+        };
+        folder.join(platform)
+    }
+
+    /// The folders of every source that the user chose. Those that projects chose are not among them.
+    pub fn shared_history_folders(&self, platform: &str) -> Vec<PathBuf> {
+        let given = self.0.join("history/given").read_dir().into_iter().flatten().flatten();
+        let mut folders: Vec<_> = given.map(|source| source.path().join(platform)).collect();
+        folders.sort();
+        folders.insert(0, self.history_folder(&Source::Own, platform));
+        folders
     }
 
     /// Where an observation of the user's configuration is kept.

@@ -2,8 +2,9 @@
 
 use crate::files;
 use crate::progress::Scratch;
-use crate::registry::Origin;
+use crate::registry::{Origin, Source};
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -18,10 +19,17 @@ pub struct Downloads {
     max_bytes: u64,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Label {
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub source: Source,
+}
+
 /// An unpacked release, which stays on disk as long as this lives.
 pub struct Download {
     pub folder: PathBuf,
-    pub origin: Origin,
+    pub label: Label,
     _lock: Option<File>,
     _scratch: Option<Scratch>,
 }
@@ -37,18 +45,18 @@ impl Downloads {
         let lock = files::open(&label).ok()?;
         lock.lock_shared().ok()?;
         let _ = lock.set_modified(SystemTime::now());
-        let origin = serde_json::from_slice(&files::read(&label).ok()?).ok()?;
-        Some(Download { folder: self.folder.join(name).join(PACKAGE), origin, _lock: Some(lock), _scratch: None })
+        let label = serde_json::from_slice(&files::read(&label).ok()?).ok()?;
+        Some(Download { folder: self.folder.join(name).join(PACKAGE), label, _lock: Some(lock), _scratch: None })
     }
 
     /// Has `fetch` fill a folder, which enters the cache whole or not at all, and only if `keep`.
-    pub fn add(&self, name: &str, keep: bool, fetch: impl FnOnce(&Path) -> Result<Origin>) -> Result<Download> {
+    pub fn add(&self, name: &str, keep: bool, fetch: impl FnOnce(&Path) -> Result<Label>) -> Result<Download> {
         let scratch = Scratch::new(&self.folder).or_else(|_| Scratch::new(&std::env::temp_dir()))?;
         let folder = scratch.path().join(PACKAGE);
         fs::create_dir(&folder)?;
-        let origin = fetch(&folder)?;
+        let label = fetch(&folder)?;
         if keep && self.max_bytes > 0 {
-            fs::write(scratch.path().join(LABEL), serde_json::to_string(&origin)?)?;
+            fs::write(scratch.path().join(LABEL), serde_json::to_string(&label)?)?;
             let lock = File::open(scratch.path().join(LABEL))?;
             lock.lock_shared()?;
             let _turn = self.take_turn();
@@ -57,13 +65,13 @@ impl Downloads {
                 self.trim();
                 return Ok(Download {
                     folder: self.folder.join(name).join(PACKAGE),
-                    origin,
+                    label,
                     _lock: Some(lock),
                     _scratch: None,
                 });
             }
         }
-        Ok(Download { folder, origin, _lock: None, _scratch: Some(scratch) })
+        Ok(Download { folder, label, _lock: None, _scratch: Some(scratch) })
     }
 
     /// Held while a release enters, leaves or is taken into use, so that no process removes another's.

@@ -1,8 +1,7 @@
 //! Snapshots in order of release: the shipped ones, and any that the user adds.
 
 use super::shipped::SHIPPED;
-use crate::diff::{Comparison, compare};
-use crate::facts::{Change, Evidence, Fact, Snapshot, key};
+use crate::facts::{Evidence, Fact, Record, Snapshot, Witness, key};
 use semver::Version;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range, RangeBounds};
@@ -26,6 +25,13 @@ impl Entry {
         match self {
             Self::Shipped(index) => SHIPPED.releases[*index].published,
             Self::Added(snapshot) => snapshot.published.as_deref(),
+        }
+    }
+
+    fn witnesses(&self) -> &BTreeMap<Witness, Record> {
+        match self {
+            Self::Shipped(index) => SHIPPED.witnesses(*index),
+            Self::Added(snapshot) => &snapshot.witnesses,
         }
     }
 
@@ -95,6 +101,22 @@ impl History {
         self.entries[position].version()
     }
 
+    pub(super) fn witnesses_at(&self, position: usize) -> &BTreeMap<Witness, Record> {
+        self.entries[position].witnesses()
+    }
+
+    /// Whether no release lies between `earlier` and the one at `position`.
+    pub(super) fn follows(&self, position: usize, earlier: &Version) -> bool {
+        self.entries[position].follows(earlier)
+    }
+
+    /// Whether `pattern` selects a key of any release.
+    pub fn has_key(&self, pattern: &str) -> bool {
+        let is_added = |entry: &Entry| matches!(entry, Entry::Added(snapshot) if snapshot.facts.keys().any(|key| key::matches(pattern, key)));
+        SHIPPED.timelines.iter().any(|timeline| key::matches(pattern, timeline.key))
+            || self.entries.iter().any(is_added)
+    }
+
     pub fn published(&self, version: &Version) -> Option<&str> {
         self.entries[self.position(version).ok()?].published()
     }
@@ -136,7 +158,7 @@ impl History {
         keys
     }
 
-    fn positions(&self, range: impl RangeBounds<Version>) -> Range<usize> {
+    pub(super) fn positions(&self, range: impl RangeBounds<Version>) -> Range<usize> {
         let start =
             self.entries.partition_point(|entry| !(range.start_bound(), Bound::Unbounded).contains(entry.version()));
         let end = self.entries.partition_point(|entry| (Bound::Unbounded, range.end_bound()).contains(entry.version()));
@@ -176,66 +198,41 @@ impl History {
         self.stretches(key, version..=version).first()?.evidence.reading.known()
     }
 
-    /// Each change of `key` between releases of `range`, oldest first.
-    pub fn changes(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Change> {
-        let mut known = self.stretches(key, range);
-        known.retain(|stretch| stretch.evidence.reading.known().is_some());
-        let change = |pair: &[Stretch]| {
-            let Comparison::Changed(from, to) = compare(key, &pair[0].evidence, &pair[1].evidence) else { return None };
-            let (before, first) = (self.version_at(pair[0].releases.end - 1), &self.entries[pair[1].releases.start]);
-            Some(Change {
-                first_seen: Some(first.version().clone()),
-                after: (!first.follows(before)).then(|| before.clone()),
-                date: self.date(first.version()).map(str::to_owned),
-                ..crate::diff::change(key, from, to, &pair[1].evidence)
-            })
-        };
-        known.windows(2).filter_map(change).collect()
-    }
-
-    /// The changes of all keys that `patterns` select, in order of release.
-    pub fn log(&self, patterns: &[String]) -> Vec<Change> {
-        let keys = self.keys().into_iter().filter(|key| key::selected(patterns, key));
-        let mut changes: Vec<_> = keys.flat_map(|key| self.changes(key, ..)).collect();
-        changes.sort_by(|a, b| a.first_seen.cmp(&b.first_seen));
-        changes
-    }
-
-    /// What to tell the user if `pattern` selects no key of any release.
-    pub fn misspelling(&self, pattern: &str) -> Option<String> {
-        let is_added = |entry: &Entry| matches!(entry, Entry::Added(snapshot) if snapshot.facts.keys().any(|key| key::matches(pattern, key)));
-        if SHIPPED.timelines.iter().any(|timeline| key::matches(pattern, timeline.key))
-            || self.entries.iter().any(is_added)
-        {
-            return None;
+    /// The variables, models and agents that some release before `version` has, by their `exists` keys.
+    pub fn subjects_before(&self, version: &Version) -> BTreeSet<String> {
+        let is_there = |fact: &Fact| fact.named || fact.value == Some(true.into());
+        let (mut subjects, mut last_shipped) = (BTreeSet::new(), None);
+        for entry in &self.entries[self.positions(..version)] {
+            match entry {
+                Entry::Shipped(index) => last_shipped = Some(*index),
+                Entry::Added(snapshot) => subjects.extend(
+                    snapshot
+                        .facts
+                        .iter()
+                        .filter(|(key, fact)| key.ends_with(".exists") && is_there(fact))
+                        .map(|(key, _)| key.as_str()),
+                ),
+            }
         }
-        let (keys, widened) = (self.keys(), format!("{pattern}.*"));
-        let close = match keys.iter().any(|key| key::matches(&widened, key)) {
-            true => vec![widened.as_str()],
-            false => key::suggestions(pattern, keys.into_iter()),
-        };
-        let advice = if close.is_empty() {
-            "`agentdiff show latest '*'` lists the keys".into()
-        } else {
-            format!("did you mean {}?", close.join(" or "))
-        };
-        Some(format!("no release has a fact `{pattern}`; {advice}"))
+        if let Some(last) = last_shipped {
+            let timelines = SHIPPED.timelines.iter().filter(|timeline| timeline.key.ends_with(".exists"));
+            subjects.extend(
+                timelines.filter(|timeline| timeline.facts_by(last).any(is_there)).map(|timeline| timeline.key),
+            );
+        }
+        subjects.into_iter().map(str::to_owned).collect()
     }
 
-    /// The facts of `snapshot` that `patterns` select. Where one selects none, each key that other
-    /// releases have for it is stated as absent or unknown.
-    pub fn selection(&self, snapshot: &Snapshot, patterns: &[String]) -> BTreeMap<String, Fact> {
-        let selected = snapshot.facts.iter().filter(|(key, _)| key::selected(patterns, key));
-        let mut facts: BTreeMap<_, _> = selected.map(|(key, fact)| (key.clone(), fact.clone())).collect();
-        for pattern in patterns.iter().filter(|pattern| !snapshot.facts.keys().any(|key| key::matches(pattern, key))) {
-            let keys = self.keys().into_iter().filter(|key| key::matches(pattern, key));
-            facts.extend(keys.map(|key| (key.to_owned(), snapshot.evidence(key).to_fact())));
-        }
-        facts
+    /// The newest release before `version` whose source was read.
+    pub fn source_before(&self, version: &Version) -> Option<Snapshot> {
+        let has_source = |entry: &&Entry| {
+            entry.witnesses().get(&Witness::Declared).is_some_and(|record| !record.gaps.contains_key("*"))
+        };
+        self.snapshot(self.entries[self.positions(..version)].iter().rfind(has_source)?.version())
     }
 
     /// The release before `version`.
     pub fn before(&self, version: &Version) -> Option<&Version> {
-        self.versions().rfind(|other| *other < version)
+        Some(self.version_at(self.position(version).unwrap_or_else(|at| at).checked_sub(1)?))
     }
 }

@@ -1,13 +1,17 @@
 //! What agentdiff keeps: the history, and its cache and state on disk.
 
+mod builds;
 mod cache;
 mod downloads;
 mod history;
 mod seen;
 mod shipped;
+mod spelling;
+mod steps;
 
+pub use builds::{Build, Builds};
 pub use cache::Cache;
-pub use downloads::{Download, Downloads};
+pub use downloads::{Download, Downloads, Label};
 pub use history::{History, Stretch};
 pub use seen::Seen;
 pub use shipped::VERDICTS as SHIPPED_VERDICTS;

@@ -16,6 +16,7 @@ macro_rules! packed {
 }
 
 pub const VERDICTS: &str = packed!("verdicts.tsv");
+pub const BUILDS: &str = packed!("builds.tsv");
 pub static SHIPPED: LazyLock<Shipped> = LazyLock::new(Shipped::unpack);
 
 /// Like `str::split`, which is slower on lines as long as these.
@@ -58,6 +59,12 @@ impl Timeline {
     /// How many times the fact has changed by this release. Equal counts mean the same fact.
     pub fn changes_by(&self, release: usize) -> usize {
         self.runs().partition_point(|(start, _)| *start <= release)
+    }
+
+    /// Every fact that the key has had by this release.
+    pub fn facts_by(&self, release: usize) -> impl Iterator<Item = &Fact> {
+        let runs = self.runs().iter().take_while(move |(start, _)| *start <= release);
+        runs.filter(|(_, fact)| !fact.0.is_empty()).map(|(_, fact)| fact.get())
     }
 
     pub fn fact(&self, release: usize) -> Option<&Fact> {
@@ -111,6 +118,7 @@ impl Shipped {
             published: release.published.map(str::to_owned),
             previous: release.previous.clone(),
             package: serde_json::from_str(release.package).unwrap_or_default(),
+            unverified: None,
             witnesses: self.witnesses(index).clone(),
             facts: timelines
                 .filter_map(|timeline| Some((timeline.key.to_owned(), timeline.fact(index)?.clone())))

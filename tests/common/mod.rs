@@ -5,11 +5,14 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 pub struct Machine {
     folder: tempfile::TempDir,
     pub variables: BTreeMap<String, String>,
     pub executable: PathBuf,
+    /// Given to every command.
+    pub options: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -22,8 +25,12 @@ pub struct Ran {
 impl Machine {
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("a test 测试 ").tempdir().unwrap();
-        let mut machine =
-            Self { folder, variables: BTreeMap::new(), executable: env!("CARGO_BIN_EXE_agentdiff").into() };
+        let mut machine = Self {
+            folder,
+            variables: BTreeMap::new(),
+            executable: env!("CARGO_BIN_EXE_agentdiff").into(),
+            options: Vec::new(),
+        };
         let folders = [
             ("HOME", "home"),
             ("USERPROFILE", "home"),
@@ -83,7 +90,7 @@ impl Machine {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.executable);
-        command.args(arguments).env_clear().envs(&self.variables).current_dir(self.path("project"));
+        command.args(arguments).args(&self.options).env_clear().envs(&self.variables).current_dir(self.path("project"));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -145,4 +152,12 @@ pub fn columns(items: &Value, fields: &[&str]) -> Vec<String> {
         .iter()
         .map(|item| fields.iter().map(|field| text(&item[field])).collect::<Vec<_>>().join(" "))
         .collect()
+}
+
+pub fn eventually(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(20);
+    while !condition() {
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }

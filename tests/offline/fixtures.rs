@@ -66,7 +66,11 @@ fn words(values: &[usize]) -> Vec<u8> {
 
 /// Bun's module graph, with rows of 52 or 36 bytes.
 pub fn payload(modules: &[(String, String)], row_size: usize) -> Vec<u8> {
-    let (mut data, mut table) = (b"claude-cli/9.9.9 (external".to_vec(), Vec::new());
+    payload_after(b"claude-cli/9.9.9 (external".to_vec(), modules, row_size)
+}
+
+fn payload_after(mut data: Vec<u8>, modules: &[(String, String)], row_size: usize) -> Vec<u8> {
+    let mut table = Vec::new();
     for (name, source) in modules {
         let mut row = words(&[data.len(), name.len(), data.len() + name.len(), source.len()]);
         row.resize(row_size, 0);
@@ -91,7 +95,7 @@ pub fn elf(payload: &[u8]) -> Vec<u8> {
 
 pub fn mach_o(payload: &[u8]) -> Vec<u8> {
     let header = words(&[0xfeed_facf, 0x0100_0012, 0, 2, 1, 72, 0, 0, 0x19, 72]);
-    [&patched(104, &[(0, &header), (40, b"__BUN"), (72, &words(&[104, 0, payload.len()]))]), payload, &[0; 200_000]]
+    [&patched(104, &[(0, &header), (40, b"__RENAMED"), (72, &words(&[104, 0, payload.len()]))]), payload, &[0; 200_000]]
         .concat()
 }
 
@@ -116,6 +120,29 @@ pub fn executable(version: &str, model: &str) -> Vec<u8> {
 /// Release 9.9.9, whose modules have no source.
 pub fn compiled() -> Vec<u8> {
     elf(&payload(&[("/$bunfs/root/cli".into(), String::new())], 52))
+}
+
+/// The two forms of a compiled release's string table.
+#[derive(Clone, Copy)]
+pub enum Table {
+    Resident,
+    Packed,
+}
+
+/// A compiled release whose table has `strings` and a hundred variables more. `text` is in the pool only.
+pub fn compiled_with(version: &str, form: Table, strings: &[&str], text: &str) -> Vec<u8> {
+    let (mut pool, mut records) = (format!("claude-cli/{version} (external").into_bytes(), Vec::new());
+    let usual = (0..100).map(|number| format!("CLAUDE_CODE_USUAL_{}", number * number));
+    for string in usual.chain(strings.iter().map(ToString::to_string)) {
+        records.extend(match form {
+            Table::Resident => words(&[1, string.len(), 0x40_0000 + pool.len(), 0, 0x1234_569c, 0]),
+            Table::Packed => words(&[(pool.len() + 7) << 8 | string.len(), 0x1212_3456]),
+        });
+        pool.extend(string.bytes());
+    }
+    pool.extend(text.bytes());
+    pool.resize(pool.len().next_multiple_of(8) + 8, 0xff);
+    elf(&payload_after([pool, records].concat(), &[("/$bunfs/root/cli".into(), String::new())], 52))
 }
 
 /// Names are written as they are, so that a hostile one can be made.

@@ -21,12 +21,21 @@ fn the_executable_holds_every_snapshot_whole_and_current() {
         assert!(snapshot.is_current(Witness::Observed, agentdiff::observed::REVISION), "{version}");
         assert!(snapshot.published.is_some() && snapshot.package.is_some(), "{version}");
         assert_eq!(snapshot.previous.as_ref(), index.checked_sub(1).map(|before| &snapshots[before].version));
+        assert!(snapshot.is_current(Witness::Named, agentdiff::named::REVISION), "{version}");
         let remade = Snapshot::merge(
             version.clone(),
             snapshot.testimony(Witness::Declared),
             snapshot.testimony(Witness::Observed),
         );
-        assert!(remade.facts == snapshot.facts, "{version}");
+        for (key, fact) in &remade.facts {
+            let mut stored = snapshot.facts[key].clone();
+            stored.by.retain(|witness| *witness != Witness::Named);
+            assert_eq!(
+                (&fact.value, &fact.by, &fact.declared),
+                (&stored.value, &stored.by, &stored.declared),
+                "{version} {key}"
+            );
+        }
     }
 }
 
@@ -54,10 +63,8 @@ fn known_shifts_have_their_release_and_verdict() {
     for key in ["agent.Explore.exists", "agent.Plan.exists", "agent.general-purpose.exists"] {
         assert_eq!(columns(&machine.json(&["log", key])["changes"], &["to"]), ["true"], "{key}");
     }
-    machine
-        .run(&["log", "env.CLAUDE_CODE_SUBAGENT_EFFORT.exists"])
-        .says("late in 2.1.316")
-        .says("Unknown after 2.1.337");
+    machine.run(&["log", "env.CLAUDE_CODE_SUBAGENT_EFFORT.exists"]).says("late in 2.1.316");
+    machine.run(&["log", "agent.fork.model"]).says("Unknown after 2.1.337");
     machine.run(&["log", "agent.explore.modle"]).exits(2).says("did you mean agent.Explore.model");
 }
 
@@ -86,9 +93,11 @@ fn natural_mistakes_get_a_way_out() {
 }
 
 #[test]
-fn losing_the_source_removes_nothing() {
+fn losing_the_source_removes_only_what_is_nowhere_in_the_file() {
     let diff = Machine::new().json(&["2.1.337", "2.1.339"]);
-    assert!(diff["changes"].as_array().unwrap().iter().all(|change| !change["to"].is_null()));
+    let removed = columns(&diff["changes"], &["to", "key"]).into_iter().filter(|change| change.starts_with("null"));
+    let gone = ["CLAUDE_CODE_AUTO_MODE_CLASSIFY_ASK_USER_QUESTION", "CLAUDE_RUNNER_NO_UPDATE"];
+    assert_eq!(removed.collect::<Vec<_>>(), gone.map(|name| format!("null env.{name}.exists")));
     assert!(columns(&diff["not_compared"], &["key"]).contains(&"agent.fork.exists".into()));
 }
 

@@ -27,6 +27,8 @@ fn every_layout_is_found() {
         ("nvm", "root/nvm4w/nodejs/PKG/cli.js"),
         ("fnm", "home/.local/share/fnm/node-versions/v20/installation/lib/PKG/cli.js"),
         ("mise", "home/.local/share/mise/installs/npm-anthropic-ai-claude-code/1/lib/PKG/cli.js"),
+        ("mise", "home/.local/share/mise/installs/claude/1/bin/claude"),
+        ("scoop", "home/scoop/apps/claude-code/1/claude.exe"),
         ("asdf", "home/.asdf/installs/nodejs/20/lib/PKG/cli.js"),
         ("homebrew", "root/opt/homebrew/Caskroom/claude-code@latest/1/claude"),
         ("system", "root/usr/bin/claude"),
@@ -111,36 +113,27 @@ fn current_remembers_the_release_before_an_upgrade() {
 }
 
 #[test]
-fn the_hook_speaks_once_after_an_upgrade_and_never_fails() {
-    let machine = Machine::new();
-    let start =
-        || machine.run_with_input(&["hook"], json!({"hook_event_name": "SessionStart", "source": "startup"})).exits(0);
-    let install = |version, model| {
-        machine.write("bin/claude", executable(version, model));
-        machine.run(&["show", "current"]).exits(0);
-    };
-    assert_eq!(start().out, "");
-    install("9.0.0", "haiku");
-    assert_eq!(start().out, "");
-    install("9.0.1", "opus");
-    assert!(start().json()["systemMessage"].as_str().unwrap().contains("Scout moves from haiku to opus"));
-    assert_eq!(start().out, "");
-    machine.write("project/agentdiff.toml", "[claims]\n\"agent.Scout.model\" = { at_most = \"sonnet\" }\n");
-    start().says("agentdiff.toml has 1 violation").says("line 2");
-    machine.run_with_input(&["hook"], "not json").exits(0);
-    let mut inside_a_run = machine.command(&["hook"]);
-    assert_eq!(inside_a_run.env("AGENTDIFF_OBSERVING", "1").output().unwrap().stdout, b"");
+fn mise_starts_its_own_install_and_not_a_stale_copy_under_node() {
+    let (machine, installs) = (Machine::new(), "home/.local/share/mise/installs");
+    machine.write(&format!("{installs}/node/22/lib/{PKG}/cli.js"), script("9.0.0", "Scout", "haiku"));
+    machine.write(&format!("{installs}/claude/9.0.1/bin/claude"), executable("9.0.1", "haiku"));
+    machine.link("home/.local/share/mise/shims/claude", machine.write("home/mise", "shim"));
+    let mut machine = machine;
+    machine.set("PATH", &machine.at("home/.local/share/mise/shims"));
+    assert_eq!(active(&machine), "9.0.1");
+    machine.write(&format!("{installs}/claude/9.0.10/claude"), executable("9.0.10", "haiku"));
+    machine.run(&["current"]).exits(2).says("cannot tell which release");
+    machine.write("home/.config/mise/config.toml", "[tools]\nnode = \"22\"\nclaude = \"latest\"\n");
+    assert_eq!(active(&machine), "9.0.10");
+    machine.write("project/.tool-versions", "claude 9.0.1\r\n");
+    assert_eq!(active(&machine), "9.0.1");
 }
 
 #[test]
-fn installing_the_hook_goes_through_a_link_and_refuses_a_broken_file() {
+fn scoops_shim_leads_to_its_app() {
     let machine = Machine::new();
-    machine.link("home/.claude/settings.json", machine.write("home/dotfiles/settings.json", "{\"model\": \"opus\"}"));
-    machine.run(&["hook", "install", "--ledger"]).exits(0);
-    assert_eq!(machine.read("home/dotfiles/settings.json").matches(" hook\"").count(), 3);
-    machine.run(&["hook", "uninstall"]).exits(0);
-    assert_eq!(machine.read("home/dotfiles/settings.json"), "{\"model\": \"opus\"}");
-    machine.write("home/dotfiles/settings.json", "{\n// note\n}");
-    machine.run(&["hook", "install"]).exits(2).says("line 2");
-    assert_eq!(machine.read("home/dotfiles/settings.json"), "{\n// note\n}");
+    let app = machine.write("home/scoop/apps/claude-code/current/claude.exe", executable("9.0.4", "haiku"));
+    machine.write("bin/claude", "MZ\0");
+    machine.write("bin/claude.shim", format!("path = \"{app}\"\r\n"));
+    assert_eq!(active(&machine), "9.0.4");
 }

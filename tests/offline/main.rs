@@ -9,10 +9,18 @@ mod faults;
 mod fixtures;
 mod history;
 #[cfg(unix)]
+mod hook;
+#[cfg(unix)]
 mod installs;
 mod layout;
+mod names;
+mod npmrc;
 mod properties;
+mod published;
 mod reading;
 mod registry;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod text;
+mod unknown;
+mod writes;

@@ -64,6 +64,11 @@ fn mutated_text(seed: &str) -> impl Strategy<Value = String> + use<> {
     mutated(seed.into()).prop_map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// Hosts, ports and paths that are each other's beginnings.
+fn address() -> impl Strategy<Value = String> {
+    "a\\.test(\\.b)?(:1|:10)?(/a|/ab|/a\\.test){0,2}"
+}
+
 const KEYS: [&str; 7] = [
     "agent.A.exists",
     "agent.A.model",
@@ -149,9 +154,26 @@ proptest! {
     }
 
     #[test]
-    fn an_npmrc_never_lends_a_token_to_another_host(text in mutated_text("//a.test/:_authToken=${T}\n;c\n@x:registry=\"http://a.test\"\nca[]='x'\n")) {
+    fn an_npmrc_lends_a_token_only_to_its_own_host_and_path(own in address(), asked in address()) {
+        let text = format!("//{own}/:_authToken=${{T}}\n;c\n@x:registry=\"https://{asked}\"\n");
         let config = agentdiff::registry::Npmrc::parse(&text, |_| Some("hush"));
-        prop_assert_eq!(config.authorization(&"https://other.example/a.test/".parse().unwrap()), None);
+        let sent = config.credentials(&format!("https://{asked}/package").parse().unwrap()).authorization;
+        prop_assert_eq!(sent.is_some(), format!("{asked}/").starts_with(&format!("{own}/")));
+    }
+
+    #[test]
+    fn a_damaged_npmrc_marks_every_value_that_holds_a_variable(text in mutated_text("//a.test/:_authToken=${T}\nregistry=\"http://${T?}.test\"\nca[]='x${T}'\n")) {
+        let config = agentdiff::registry::Npmrc::parse(&text, |_| Some("hush"));
+        prop_assert!(config.0.iter().all(|setting| setting.value.contains("hush") == setting.variable.is_some()));
+    }
+
+    #[test]
+    fn a_damaged_string_table_is_refused_or_read(bytes in mutated(fixtures::compiled_with("9.0.0", fixtures::Table::Packed, &["CLAUDE_CODE_OWL"], ""))) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        if let Ok(bundle) = agentdiff::bundle::Bundle::open(file.path()) {
+            prop_assert!(agentdiff::named::Names::scan(&bundle, vec!["fork".into()]).is_ok());
+        }
     }
 
     #[test]
@@ -170,7 +192,8 @@ proptest! {
 
     #[test]
     fn editing_settings_keeps_all_else_or_refuses(text in mutated_text("{\"a\": [1], \"hooks\": {\"Stop\": []},\r\n \"z\": \"}\"}")) {
-        if let Ok(edited) = agentdiff::hook::edited(&text, "agentdiff hook", &["SessionStart"]) {
+        let installation = agentdiff::hook::Installation { program: "agentdiff".into(), has_exec_form: true, ledger: false, policy: None };
+        if let Ok(edited) = agentdiff::hook::edited(&text, Some(&installation)) {
             let [before, after] = [&text, &edited].map(|text| text.trim_start_matches('\u{feff}').parse::<Value>().unwrap());
             prop_assert!(before.as_object().unwrap().iter().all(|(name, value)| name == "hooks" || after[name] == *value));
         }

@@ -14,14 +14,14 @@ pub struct Server {
     heads: Arc<Mutex<Vec<String>>>,
 }
 
-fn response(status: &str, body: &[u8]) -> Vec<u8> {
+pub fn response(status: &str, body: &[u8]) -> Vec<u8> {
     [format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len()).as_bytes(), body]
         .concat()
 }
 
 impl Server {
     /// `answer` gets the server's address, the path, and how often that was asked for before. No bytes is a stall.
-    fn start(answer: impl Fn(&str, &str, usize) -> Vec<u8> + Send + 'static) -> Self {
+    pub fn start(answer: impl Fn(&str, &str, usize) -> Vec<u8> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { address: format!("http://{}", listener.local_addr().unwrap()), heads: Arc::default() };
         let (address, heads) = (server.address.clone(), server.heads.clone());
@@ -46,7 +46,7 @@ impl Server {
         server
     }
 
-    fn saw(&self, text: &str) -> usize {
+    pub fn saw(&self, text: &str) -> usize {
         self.heads.lock().unwrap().iter().filter(|head| head.contains(text)).count()
     }
 }
@@ -76,6 +76,26 @@ pub fn registry(fault: impl Fn(&str, usize, &[u8]) -> Option<Vec<u8>> + Send + '
 
 fn fetch(machine: &Machine, server: &Server, release: &str) -> Ran {
     machine.run(&["show", release, "--no-run", "--registry", &server.address, "--timeout", "1"])
+}
+
+/// A registry whose releases are these builds, each a version, a platform and an executable.
+pub fn registry_of(builds: Vec<(&'static str, &'static str, Vec<u8>)>) -> Server {
+    Server::start(move |address, path, _| {
+        let mut versions = json!({});
+        for (version, platform, program) in &builds {
+            let (name, tarball) = (format!("@anthropic-ai/claude-code-{platform}"), package("claude", program));
+            if path == format!("/{version}-{platform}.tgz") {
+                return response("200 OK", &tarball);
+            } else if path.ends_with(platform) {
+                let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(tarball)));
+                versions[version] =
+                    json!({"dist": {"tarball": format!("{address}/{version}-{platform}.tgz"), "integrity": integrity}});
+            } else if path.ends_with("claude-code") {
+                versions[version]["optionalDependencies"][name] = json!(version);
+            }
+        }
+        response("200 OK", json!({"versions": versions}).to_string().as_bytes())
+    })
 }
 
 #[test]
@@ -168,7 +188,7 @@ fn the_download_cache_is_bounded() {
     let add = |name| {
         let fill = |folder: &std::path::Path| {
             std::fs::write(folder.join("claude"), [0; 1_000])?;
-            Ok(serde_json::from_value(json!({"package": {"name": name, "integrity": ""}}))?)
+            Ok(serde_json::from_value(json!({"package": {"name": name, "integrity": ""}, "source": "own"}))?)
         };
         downloads.add(name, true, fill).unwrap()
     };

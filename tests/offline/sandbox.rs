@@ -1,12 +1,11 @@
 //! A fake release tries to get out. Its "Node" is a shell script, so none need be installed.
 
-use crate::common::{Machine, Ran};
+use crate::common::{Machine, Ran, eventually};
 use crate::fixtures::script;
 use std::net::{TcpListener, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 const NOBODY: u32 = 65534;
 
@@ -43,14 +42,6 @@ fn is_running(mark: &str) -> bool {
         .flatten()
         .filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
     commands.into_iter().any(|command| command == format!("sleep\0{mark}\0").as_bytes())
-}
-
-fn eventually(condition: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(20);
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }
 
 /// What the fake release managed to do.
@@ -152,5 +143,26 @@ fn a_release_that_crashes_or_floods_keeps_its_declared_facts() {
             .exits(0)
             .says("Scout haiku")
             .says(reason);
+    }
+}
+
+#[test]
+fn a_sandbox_in_which_the_release_does_not_start_gives_way_to_the_next() {
+    for (options, runs_unconfined) in [(&[][..], false), (&["--unconfined"], true)] {
+        let mut machine = Machine::new();
+        let behaviour = format!("echo > '{}'", machine.at("project/ran"));
+        Ran::of(observing(&mut machine, &behaviour, options).spawn().unwrap()).exits(0).says("nothing was observed");
+        assert_eq!(machine.path("project/ran").exists(), runs_unconfined);
+    }
+}
+
+#[test]
+fn the_folders_above_the_working_one_can_be_listed() {
+    for mechanism in
+        ["namespaces", "landlock"].into_iter().filter(|mechanism| escapes(&["--sandbox", mechanism]).is_some())
+    {
+        let behaviour = "while [ \"$PWD\" != / ]; do cd ..; ls > /dev/null || exit; done; echo listed all >&2";
+        Ran::of(observing(&mut Machine::new(), behaviour, &["--sandbox", mechanism]).spawn().unwrap())
+            .says("listed all");
     }
 }

@@ -1,5 +1,6 @@
 //! Tests on real releases, which are downloaded from the npm registry and run confined.
 //! `cargo test --test real -- --ignored` runs them; they need Linux on x64, npm and Node.js.
+//! `AGENTDIFF_TEST_SANDBOX=landlock` runs them under that mechanism.
 #![cfg(target_os = "linux")]
 
 #[path = "../common/mod.rs"]
@@ -7,6 +8,7 @@ mod common;
 
 mod configuration;
 mod facts;
+mod platforms;
 mod sessions;
 
 use common::Machine;
@@ -34,11 +36,12 @@ fn machine() -> Machine {
         LazyLock::new(|| [ask("npm", &["config", "get", "registry"]), ask("node", &["-p", "process.execPath"])]);
     let mut machine = Machine::new();
     machine.set("npm_config_registry", &TOOLS[0]);
-    machine.set("AGENTDIFF_CACHE_MB", "7000");
+    machine.set("AGENTDIFF_CACHE_MB", "10000");
     let is_for_network = |name: &str| {
         name.starts_with("SSL_CERT") || name == "NODE_EXTRA_CA_CERTS" || name.to_lowercase().ends_with("_proxy")
     };
     machine.variables.extend(std::env::vars().filter(|(name, _)| is_for_network(name)));
+    machine.options.extend(std::env::var("AGENTDIFF_TEST_SANDBOX").map(|mechanism| format!("--sandbox={mechanism}")));
     machine.link("bin/node", &TOOLS[1]);
     machine.link("home/.cache/agentdiff/releases", downloads());
     machine
@@ -46,6 +49,10 @@ fn machine() -> Machine {
 
 /// The path of a release's program.
 fn program(version: &str) -> PathBuf {
-    machine().run(&["show", version, "--fresh", "--no-run", "--format", "json"]).json();
-    agentdiff::bundle::program_in(&downloads().join(format!("{version}-linux-x64/package"))).unwrap()
+    build(version, "linux-x64")
+}
+
+fn build(version: &str, platform: &str) -> PathBuf {
+    machine().run(&["show", version, "--fresh", "--no-run", "--platform", platform, "--format", "json"]).json();
+    agentdiff::bundle::program_in(&downloads().join(format!("{version}-{platform}/package"))).unwrap()
 }

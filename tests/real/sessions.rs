@@ -12,8 +12,10 @@ use serde_json::json;
 /// Spawns each agent once, with the number of letters in its name as its input tokens.
 fn session(machine: &Machine, version: &str, setup: Setup) -> Seen {
     let bundle = Bundle::open(&program(version)).unwrap();
+    let mechanism =
+        std::env::var("AGENTDIFF_TEST_SANDBOX").ok().map(|name| clap::ValueEnum::from_str(&name, false).unwrap());
     let bench = Bench {
-        sandbox: Sandbox::detect(&machine.executable, &machine.path("home"), None, false).unwrap(),
+        sandbox: Sandbox::detect(&machine.executable, &machine.path("home"), mechanism, false).unwrap(),
         conditions: agentdiff::facts::Conditions::default(),
         timeout: std::time::Duration::from_secs(60),
         system_variables: Default::default(),
@@ -65,11 +67,14 @@ fn a_release_runs_the_installed_hook_and_shows_its_message() {
     machine.link("bin/claude", program("2.1.358"));
     machine.run(&["hook", "install", "--ledger"]).exits(0);
     // The hook is given the scratch machine back, which a run's own variables would hide.
-    let own = format!("\"command\": \"/usr/bin/env -i HOME='{}' PATH='{}' ", machine.at("home"), machine.at("bin"));
-    let settings = machine
-        .read("home/.claude/settings.json")
-        .replace("\"command\": \"", &own)
-        .replace(" hook\"", " hook --no-run --offline\"");
+    let mut settings: serde_json::Value = machine.read("home/.claude/settings.json").parse().unwrap();
+    for groups in settings["hooks"].as_object_mut().unwrap().values_mut() {
+        let hook = &mut groups[0]["hooks"][0];
+        assert_eq!(hook["args"], json!(["hook"]));
+        let variables = [format!("HOME={}", machine.at("home")), format!("PATH={}", machine.at("bin"))];
+        hook["args"] = json!(["-i", variables[0], variables[1], hook["command"], "hook", "--no-run"]);
+        hook["command"] = json!("/usr/bin/env");
+    }
     let seen = session(&machine, "2.1.358", Setup::default().with_file("home/.claude/settings.json", settings));
     let answer = seen.hook_events.iter().find(|event| event["subtype"] == "hook_response").unwrap();
     assert!(

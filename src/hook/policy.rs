@@ -1,0 +1,131 @@
+//! The project's policy, and what the hook says of it. One that is not being enforced says so.
+
+use super::MOST_LINES;
+use crate::claims::{Standing, Test};
+use crate::facts::Snapshot;
+use crate::host::Host;
+use crate::releases::{Checker, Paper, Releases, Resolved};
+use crate::render::words;
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+const USUAL_NAMES: [&str; 4] = ["AGENTDIFF.md", "agentdiff.toml", ".claude/agentdiff.md", ".claude/agentdiff.toml"];
+
+#[derive(Default)]
+pub struct Policy {
+    pub papers: Vec<Paper>,
+    /// Files that hold no claims to check, each with the reason.
+    unusable: Vec<(PathBuf, String)>,
+}
+
+pub struct Verdict {
+    pub lines: Vec<String>,
+    /// Why facts that a claim needs could not be had.
+    pub lacking: Option<String>,
+}
+
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().display().to_string()
+}
+
+fn not_enforced(path: &Path, why: &str) -> String {
+    format!("agentdiff: {} is not being enforced: {why}", name(path))
+}
+
+impl Policy {
+    /// Every policy file of the nearest folder that has claims, up to the repository's root.
+    pub fn find(host: &Host, named: Option<&Path>) -> Self {
+        let names: Vec<&Path> = named.map_or(USUAL_NAMES.map(Path::new).into(), |named| vec![named]);
+        let root = host.folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&host.folder);
+        let (mut policy, mut prose) = (Self::default(), Vec::new());
+        for folder in host.folder.ancestors().take_while(|folder| folder.starts_with(root)) {
+            for path in names.iter().map(|name| folder.join(name)).filter(|path| path.symlink_metadata().is_ok()) {
+                match Paper::read(&path, true) {
+                    Ok(paper) if paper.blocks.is_empty() && paper.faults.is_empty() => prose.push(path),
+                    Ok(paper) => policy.papers.push(paper),
+                    Err(why) => policy.unusable.push((path, format!("{why:#}"))),
+                }
+            }
+            if !policy.is_empty() {
+                return policy;
+            }
+        }
+        policy.unusable.extend(prose.into_iter().map(|path| (path, "it has no block of claims".into())));
+        if let Some(named) = named.filter(|_| policy.is_empty()) {
+            policy.unusable.push((named.into(), format!("this project has no {}", named.display())));
+        }
+        policy
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.papers.is_empty() && self.unusable.is_empty()
+    }
+
+    fn unusable_lines(&self) -> Vec<String> {
+        self.unusable.iter().map(|(path, why)| not_enforced(path, why)).collect()
+    }
+
+    /// What to say when there is no release to check it against.
+    pub fn unenforced(&self, why: &str) -> Vec<String> {
+        let mut lines = self.unusable_lines();
+        for paper in &self.papers {
+            let fault = paper.faults.first().map(|fault| format!("line {}: {}", fault.line, fault.why));
+            lines.push(not_enforced(&paper.path, fault.as_deref().unwrap_or(why)));
+        }
+        lines
+    }
+
+    /// `waiting` is said of a claim whose facts cannot be had just now.
+    pub fn check(
+        &self,
+        releases: &Releases,
+        installed: Resolved,
+        snapshot: Snapshot,
+        waiting: &str,
+    ) -> Result<Verdict> {
+        let mut verdict = Verdict { lines: self.unusable_lines(), lacking: None };
+        if !self.papers.is_empty() {
+            let mut checker = Checker::new(releases, installed, snapshot)?;
+            for paper in &self.papers {
+                check_paper(paper, &mut checker, waiting, &mut verdict)?;
+            }
+        }
+        Ok(verdict)
+    }
+}
+
+fn check_paper(paper: &Paper, checker: &mut Checker, waiting: &str, verdict: &mut Verdict) -> Result<()> {
+    let mut broken = Vec::new();
+    let mut unenforced: Vec<_> = paper.faults.iter().map(|fault| (fault.line, fault.why.clone())).collect();
+    for block in &paper.blocks {
+        for claim in &block.claims {
+            if let Some(fault) = checker.key_fault(block, claim) {
+                unenforced.push((fault.line, fault.why));
+                continue;
+            }
+            let stamp = block.release.as_ref().map(|(release, _)| release).filter(|_| claim.test == Test::Unchanged);
+            let lacking =
+                [None, stamp].into_iter().find_map(|on| checker.facts(block.about, on).err().map(str::to_owned));
+            for checked in checker.check(block, claim)? {
+                match checked.finding.standing {
+                    Standing::Broken => broken.push((claim.line, checked.sentence().unstyled())),
+                    Standing::Unknown if lacking.is_some() => unenforced.push((claim.line, waiting.to_owned())),
+                    Standing::Unknown => unenforced.push((claim.line, checked.sentence().unstyled())),
+                    Standing::Holds | Standing::Waived => {}
+                }
+            }
+            verdict.lacking = verdict.lacking.take().or(lacking);
+        }
+    }
+    let (name, version) = (name(&paper.path), &checker.defaults.version);
+    let violations = words::count(broken.len(), "violation");
+    let headings = [
+        (broken, format!("agentdiff: {name} has {violations} on Claude Code {version}:")),
+        (unenforced, format!("agentdiff: {name} is not being enforced in full on Claude Code {version}:")),
+    ];
+    for (findings, heading) in headings.into_iter().filter(|(findings, _)| !findings.is_empty()) {
+        verdict.lines.push(heading);
+        verdict.lines.extend(findings.iter().take(MOST_LINES).map(|(line, text)| format!("- line {line}: {text}")));
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! The slow work that a start-up leaves for the background, and the memory of its failing.
+
+use super::policy::Policy;
+use crate::files;
+use crate::host::Host;
+use crate::releases::{Releases, Resolved};
+use anyhow::{Result, anyhow, bail};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Where no run can succeed, none is started again for this long, unless a file that bears on it changes.
+const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+
+/// Fills the caches that the next start-up answers from. One runs at a time.
+pub fn prepare(releases: &Releases, named_policy: Option<&Path>) -> Result<()> {
+    let host = releases.host;
+    std::fs::create_dir_all(&host.state)?;
+    let lock = std::fs::File::create(host.state.join("prepare.lock"))?;
+    lock.try_lock()?;
+    let (installed, policy) = (super::installed(host)?, Policy::find(host, named_policy));
+    let record = setback_file(host, &releases.identity(&installed)?, &policy);
+    match examine(releases, installed, &policy) {
+        Ok(()) => drop(std::fs::remove_file(record)),
+        Err(why) => files::write_atomically(&record, format!("{why:#}"))?,
+    }
+    Ok(())
+}
+
+fn examine(releases: &Releases, installed: Resolved, policy: &Policy) -> Result<()> {
+    let snapshot = releases.snapshot_of(&installed)?;
+    let shortfall = snapshot.unverified.as_deref().or(snapshot.failure()).or(snapshot.unobserved());
+    let shortfall =
+        shortfall.filter(|_| snapshot.unverified.is_some() || !super::is_whole(&snapshot)).map(str::to_owned);
+    if let Some(why) = policy.check(releases, installed, snapshot, "")?.lacking {
+        if why.contains(crate::releases::OFFLINE) {
+            bail!(
+                "it needs a release that is not on this machine, and the hook downloads nothing; run `agentdiff check` on it once"
+            );
+        }
+        bail!(why);
+    }
+    shortfall.map_or(Ok(()), |why| Err(anyhow!(why)))
+}
+
+/// Why preparing this release for this policy failed, if it did so lately.
+pub fn recent_setback(host: &Host, identity: &str, policy: &Policy) -> Option<String> {
+    let record = setback_file(host, identity, policy);
+    let age = record.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+    files::read_text(&record).ok().filter(|_| age < PATIENCE)
+}
+
+fn setback_file(host: &Host, identity: &str, policy: &Policy) -> PathBuf {
+    let papers: String = policy.papers.iter().map(|paper| paper.identity.as_str()).collect();
+    let agentdiff = files::identity(&host.executable).unwrap_or_default();
+    host.cache.join("setbacks").join(files::fingerprint(&format!("{identity} {papers} {agentdiff}")))
+}

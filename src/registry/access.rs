@@ -1,0 +1,148 @@
+//! Where downloads come from, and which secrets may go there.
+//!
+//! Anyone can write a project's `.npmrc`. It may choose a registry or a proxy, but a variable, a token
+//! or a certificate of the user's goes only to a host that the user names.
+
+use super::npmrc::{Credentials, Layers, Npmrc, Setting};
+use crate::files;
+use crate::host::Host;
+use anyhow::{Context, Result, bail};
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
+
+/// Who chose the registry. It is known without asking npm, so that a cached answer stays quick.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// The user's own configuration.
+    Own,
+    /// `--registry`, by a fingerprint of its address.
+    Given(String),
+    /// The project's `.npmrc`, by a fingerprint of the registry and the proxy.
+    Project(String),
+}
+
+impl Source {
+    /// Whether what came from `other` may answer for this source.
+    pub fn accepts(&self, other: &Self) -> bool {
+        self == other || *self == Self::Own && matches!(other, Self::Given(_))
+    }
+}
+
+pub struct Access {
+    host: Host,
+    layers: Layers,
+    given: Option<String>,
+    pub npmrc: Npmrc,
+    /// Nothing if npm is not installed.
+    npms_default: OnceLock<Option<Result<String, String>>>,
+}
+
+impl Access {
+    /// `given` overrides npm's configuration.
+    pub fn load(host: &Host, given: Option<&str>) -> Result<Self> {
+        Ok(Self::new(host, given.map(str::to_owned), Layers::load(host)?))
+    }
+
+    fn new(host: &Host, given: Option<String>, layers: Layers) -> Self {
+        Self { host: host.clone(), npmrc: layers.all(), layers, given, npms_default: OnceLock::new() }
+    }
+
+    /// For what is kept for every project.
+    pub fn without_project(self) -> Self {
+        Self::new(&self.host, self.given, Layers { project: Npmrc::default(), ..self.layers })
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// The setting, if it is in force only because of the project.
+    fn chosen_by_project(&self, choice: fn(&Npmrc) -> Option<&Setting>) -> Option<&Setting> {
+        let address = |setting: &Setting| setting.value.trim_end_matches('/').to_owned();
+        choice(&self.npmrc).filter(|setting| Some(address(setting)) != choice(&self.layers.own()).map(address))
+    }
+
+    fn projects_registry(&self) -> Option<&Setting> {
+        self.chosen_by_project(Npmrc::registry).filter(|_| self.given.is_none())
+    }
+
+    pub fn source(&self) -> Source {
+        let given = self.given.as_deref().map(|address| address.trim_end_matches('/'));
+        let chosen = [self.projects_registry(), self.chosen_by_project(Npmrc::proxy)];
+        match (chosen.map(|setting| setting.map(|setting| setting.value.as_str())), given) {
+            ([None, None], None) => Source::Own,
+            ([None, None], Some(address)) => Source::Given(files::fingerprint(address)),
+            ([registry, proxy], _) => {
+                let [registry, proxy] = [given.or(registry), proxy].map(Option::unwrap_or_default);
+                Source::Project(files::fingerprint(&format!("{registry} {proxy}")))
+            }
+        }
+    }
+
+    /// The registry's address; nothing on a machine that has no npm.
+    pub fn registry(&self) -> Result<Option<String>> {
+        for setting in [self.projects_registry(), self.chosen_by_project(Npmrc::proxy)].into_iter().flatten() {
+            if let Some(variable) = &setting.variable
+                && !Url::parse(&setting.value).is_ok_and(|url| self.user_names(&url))
+            {
+                bail!(
+                    "{} puts your variable {variable} into its `{}`, at a host that your own configuration does not name, so nothing was sent. If you trust it, copy that line to ~/.npmrc",
+                    self.layers.project_file.display(),
+                    setting.key
+                );
+            }
+        }
+        match self.given.as_ref().or(self.npmrc.registry().map(|setting| &setting.value)) {
+            Some(address) => Ok(Some(address.clone())),
+            None => self.npms_default().clone().transpose().map_err(anyhow::Error::msg),
+        }
+    }
+
+    fn npms_default(&self) -> &Option<Result<String, String>> {
+        self.npms_default.get_or_init(|| {
+            let mut npm = std::process::Command::new(self.host.programs("npm").first()?);
+            // With --global, and out of its folder, npm does not read the project's file.
+            npm.args(["config", "get", "registry", "--global"]).stdin(std::process::Stdio::null());
+            for (name, _) in self.host.variables.iter().filter(|(name, _)| name.to_lowercase().ends_with("registry")) {
+                npm.env_remove(name);
+            }
+            let answer = npm.current_dir(std::env::temp_dir()).output().ok().filter(|answer| answer.status.success());
+            let address = answer.map(|answer| String::from_utf8_lossy(&answer.stdout).trim().to_owned());
+            Some(address.context("`npm config get registry` failed; give --registry").map_err(|why| why.to_string()))
+        })
+    }
+
+    fn user_names(&self, url: &Url) -> bool {
+        let own = self.layers.own();
+        let is_there = |address: &str| Url::parse(address).is_ok_and(|named| named.origin() == url.origin());
+        let is_default = || matches!(self.npms_default(), Some(Ok(address)) if is_there(address));
+        self.given.as_deref().is_some_and(is_there) || own.names_host(url) || own.registry().is_none() && is_default()
+    }
+
+    /// The credentials to send to `url`, and why any were held back.
+    pub fn credentials(&self, url: &Url) -> (Credentials, Option<String>) {
+        let wanted = self.npmrc.credentials(url);
+        let is_public = |setting: &&Setting| setting.variable.is_none() && !setting.key.ends_with("file");
+        let public = Npmrc(self.layers.project.0.iter().filter(is_public).cloned().collect()).credentials(url);
+        // A proxy can read all that passes through it, since the project can also add a certificate authority.
+        let proxy = self.chosen_by_project(Npmrc::proxy).map(|proxy| Url::parse(&proxy.value));
+        let stranger = match proxy {
+            _ if wanted == public => return (wanted, None),
+            Some(proxy) if !proxy.as_ref().is_ok_and(|proxy| self.user_names(proxy)) => "its proxy".to_owned(),
+            _ if self.is_users_own(url, &wanted) || self.user_names(url) => return (wanted, None),
+            _ => url.origin().ascii_serialization(),
+        };
+        let why = format!(
+            "your credentials were not sent, because only {} names {stranger}. If you trust it, copy the lines that name it to ~/.npmrc",
+            self.layers.project_file.display()
+        );
+        (public, Some(why))
+    }
+
+    /// Whether the project had no hand in the address or in the credentials.
+    fn is_users_own(&self, url: &Url, credentials: &Credentials) -> bool {
+        self.projects_registry().is_none() && self.layers.own().credentials(url) == *credentials
+    }
+}
