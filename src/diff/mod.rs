@@ -107,7 +107,7 @@ pub fn wide_gaps(snapshots: &[&Snapshot], patterns: &[String]) -> Vec<NotCompare
 
 /// Each family with the reason.
 fn silent_families(snapshot: &Snapshot) -> Vec<(&str, &str)> {
-    const UNPREFIXED: &str = "in a compiled release, a new variable shows only if it begins with CLAUDE_ or ANTHROPIC_";
+    const UNPREFIXED: &str = "in a compiled release, a new variable shows only if it has one of the usual prefixes";
     let has_names = snapshot.witnesses.get(&Witness::Named).is_some_and(|record| !record.complete.is_empty());
     let mut families = Vec::new();
     for (witness, record) in &snapshot.witnesses {

@@ -123,7 +123,7 @@ fn hooks_servers_and_keys_are_neither_run_nor_leaked() {
     // Unconfined, so that it is the filter and not the sandbox that is tested. The namespace keeps the network away.
     let program = machine.executable.display().to_string();
     crate::program("2.1.358");
-    machine.executable = "/usr/bin/unshare".into();
+    (machine.executable, machine.options) = ("/usr/bin/unshare".into(), Vec::new());
     let isolated = [
         "-Urn",
         "/bin/sh",
