@@ -5,6 +5,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub struct Machine {
@@ -138,9 +139,11 @@ impl Ran {
     }
 }
 
-/// The change of `key` in a diff or a log; null if there is none.
+/// The change of `key` in a diff or a log.
+#[track_caller]
 pub fn change<'d>(diff: &'d Value, key: &str) -> &'d Value {
-    diff["changes"].as_array().unwrap().iter().find(|change| change["key"] == key).unwrap_or(&Value::Null)
+    let found = diff["changes"].as_array().unwrap().iter().find(|change| change["key"] == key);
+    found.unwrap_or_else(|| panic!("{key} did not change"))
 }
 
 /// The named fields of each item, as text.
@@ -150,7 +153,13 @@ pub fn columns(items: &Value, fields: &[&str]) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|item| fields.iter().map(|field| text(&item[field])).collect::<Vec<_>>().join(" "))
+        .map(|item| {
+            fields
+                .iter()
+                .map(|field| text(item.get(field).unwrap_or_else(|| panic!("no {field} in {item}"))))
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
         .collect()
 }
 
@@ -160,4 +169,17 @@ pub fn eventually(condition: impl Fn() -> bool) {
         assert!(Instant::now() < deadline, "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+pub fn ask(program: &str, arguments: &[&str]) -> String {
+    String::from_utf8(std::process::Command::new(program).args(arguments).output().expect(program).stdout)
+        .unwrap()
+        .trim()
+        .to_owned()
+}
+
+/// The real Node.js, behind any version manager's shim.
+pub fn node() -> &'static str {
+    static NODE: LazyLock<String> = LazyLock::new(|| ask("node", &["-p", "process.execPath"]));
+    &NODE
 }

@@ -39,33 +39,44 @@ fn the_executable_holds_every_snapshot_whole_and_current() {
     }
 }
 
+/// The changes of a key up to a release that is past, so that a later one adds none.
+fn log(key: &str, fields: &[&str]) -> Vec<String> {
+    let mut changes = Machine::new().json(&["log", key])["changes"].take();
+    let is_past = |change: &serde_json::Value| {
+        change["first_seen"].as_str().unwrap().parse::<semver::Version>().unwrap() <= semver::Version::new(2, 1, 337)
+    };
+    changes.as_array_mut().unwrap().retain(is_past);
+    columns(&changes, fields)
+}
+
 #[test]
 fn known_shifts_have_their_release_and_verdict() {
-    let machine = Machine::new();
-    let log = |key| columns(&machine.json(&["log", key])["changes"], &["first_seen", "from", "to", "notes"]);
+    let log = |key| log(key, &["first_seen", "from", "to", "notes"]);
     assert_eq!(log("agent.Explore.model").last().unwrap(), "2.1.198 haiku inherit announced");
+    let depths = ["2.1.172 1 unlimited", "2.1.181 unlimited 5", "2.1.217 5 1", "2.1.219 1 3"];
+    assert_eq!(log("limit.spawn_depth")[2..], depths.map(|step| format!("{step} announced")));
+    let precedence = r#"2.1.251 ["env","call","definition","session"] ["call","definition","env","session"]"#;
+    assert!(log("precedence.model").last().unwrap().starts_with(precedence));
+}
+
+#[test]
+fn a_late_verdict_names_the_later_release() {
     assert_eq!(
-        log("limit.spawn_depth")[2..],
-        [
-            "2.1.172 1 unlimited announced",
-            "2.1.181 unlimited 5 announced",
-            "2.1.217 5 1 announced",
-            "2.1.219 1 3 announced"
-        ]
+        log("env.CLAUDE_CODE_SUBAGENT_EFFORT.exists", &["first_seen", "notes", "announced_in"]),
+        ["2.1.315 late 2.1.316"]
     );
-    assert!(
-        log("precedence.model")
-            .last()
-            .unwrap()
-            .starts_with(r#"2.1.251 ["env","call","definition","session"] ["call","definition","env","session"]"#)
-    );
-    assert_eq!(log("env.CLAUDE_CODE_SUBAGENT_EFFORT.exists"), ["2.1.315 null true late"]);
+}
+
+#[test]
+fn the_main_agents_came_once_and_stayed() {
     for key in ["agent.Explore.exists", "agent.Plan.exists", "agent.general-purpose.exists"] {
-        assert_eq!(columns(&machine.json(&["log", key])["changes"], &["to"]), ["true"], "{key}");
+        assert_eq!(log(key, &["to"]), ["true"], "{key}");
     }
-    machine.run(&["log", "env.CLAUDE_CODE_SUBAGENT_EFFORT.exists"]).says("late in 2.1.316");
-    machine.run(&["log", "agent.fork.model"]).says("Unknown after 2.1.337");
-    machine.run(&["log", "agent.explore.modle"]).exits(2).says("did you mean agent.Explore.model");
+}
+
+#[test]
+fn a_log_says_where_its_knowledge_ends() {
+    Machine::new().run(&["log", "agent.Explore.definition.model"]).says("Unknown after 2.1.337");
 }
 
 #[test]
@@ -77,6 +88,7 @@ fn a_diff_dates_changes_and_mentions_what_came_back() {
     assert!(diff["changes"].as_array().unwrap().iter().all(|change| change["first_seen"].is_string()));
     let silent = columns(&machine.json(&["2.1.266", "2.1.318", "--silent"])["changes"], &["notes"]);
     assert!(!silent.is_empty() && silent.iter().all(|notes| notes == "silent" || notes == "late"));
+    assert_eq!(change(&machine.json(&["2.1.266", "2.1.358"]), "session.model")["via"], json!(["2.1.280"]));
     assert_eq!(change(&machine.json(&["2.1.199", "2.1.197"]), "agent.Explore.model")["first_seen"], "2.1.198");
 }
 
@@ -84,7 +96,7 @@ fn a_diff_dates_changes_and_mentions_what_came_back() {
 fn natural_mistakes_get_a_way_out() {
     let machine = Machine::new();
     assert_eq!(machine.json(&["2.1.266..2.1.358"]), machine.json(&["--offline", "2.1.266", "2.1.358"]));
-    machine.run(&["2.1.266", "2.1.358"]).says("(2.1.354, unchecked; it also moved in 2.1.280)");
+    machine.run(&["log", "agent.explore.modle"]).exits(2).says("did you mean agent.Explore.model");
     machine.run(&["2.1.266"]).exits(2).says("agentdiff show 2.1.266");
     machine.run(&["explian", "latest"]).exits(2).says("'explain'");
     machine.run(&["log", "limits.*"]).exits(2).says("did you mean limit.");

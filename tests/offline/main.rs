@@ -5,6 +5,10 @@ mod common;
 
 mod audit;
 mod claims;
+#[cfg(unix)]
+mod experiments;
+#[cfg(unix)]
+mod explain;
 mod faults;
 mod fixtures;
 mod history;
@@ -13,12 +17,15 @@ mod hook;
 #[cfg(unix)]
 mod installs;
 mod layout;
+#[cfg(unix)]
+mod made_up;
 mod names;
 mod npmrc;
 mod properties;
 mod published;
 mod reading;
 mod registry;
+mod reports;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod text;

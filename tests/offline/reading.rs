@@ -1,37 +1,94 @@
 use crate::common::{Machine, change};
 use crate::fixtures::*;
+use agentdiff::facts::{Reading, Snapshot};
 use serde_json::{Value, json};
 
 fn facts(machine: &Machine, contents: impl AsRef<[u8]>) -> Value {
     machine.json(&["show", &machine.write("project/1.2.3", contents), "--no-run"])
 }
 
+fn fixture() -> Snapshot {
+    serde_json::from_value(facts(&Machine::new(), executable("9.0.0", "inherit"))).unwrap()
+}
+
+/// A null must be a known absence, which a mistyped key is not.
+#[track_caller]
+fn assert_known(expected: Value) {
+    let snapshot = fixture();
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(snapshot.get(key).known(), Some(value), "{key}");
+    }
+}
+
 #[test]
 fn definitions_are_evaluated() {
-    let shown = facts(&Machine::new(), executable("9.0.0", "inherit"));
-    assert_eq!(shown["version"], "9.0.0");
-    let facts = &shown["facts"];
-    let expected = json!({
+    assert_known(json!({
         "agent.Scout.model": "inherit", "agent.Scout.model_cap": "opus", "agent.Scout.definition.disallowedTools": ["Edit", "Write", "Ask"],
         "agent.Planner.model": "inherit", "agent.Planner.definition.model": null, "agent.Planner.definition.tools": ["Read"],
         "agent.Planner.definition.maxTurns": 200, "agent.Planner.definition.brandNew": {"deep": [true]}, "agent.Planner.model_cap": null,
-        "agent.fetcher.model": {"one_of": ["haiku", "inherit"]}, "agent.main.exists": null,
-        "limit.spawn_depth": 3, "limit.concurrent_subagents": 20, "env.CLAUDE_CODE_SUBAGENT_MODEL.default": "inherit",
-        "env.CLAUDE_BY_CONSTANT.exists": true, "env.CLAUDE_TAKEN.exists": true, "env.CLAUDE_WAIT_MS.exists": true, "env.CLAUDE_WAIT_MS.default": null,
-        "env.CLAUDE_HOME_URL.exists": null, "env.CLAUDE_ONLY_WRITTEN.exists": null, "env.CLAUDE_IN_PROSE.exists": null,
+        "agent.fetcher.model": {"one_of": ["haiku", "inherit"]},
+    }));
+}
+
+#[test]
+fn only_agents_are_taken_for_agents() {
+    assert_eq!(fixture().agents(), ["Planner", "Scout", "fetcher"]);
+}
+
+#[test]
+fn a_variable_exists_if_it_is_read() {
+    let snapshot = fixture();
+    let variables =
+        snapshot.facts.iter().filter(|(key, fact)| key.starts_with("env.") && fact.value == Some(json!(true)));
+    let expected = [
+        "BY_CONSTANT",
+        "CODE_MAX_CONCURRENT_SUBAGENTS",
+        "CODE_MAX_SUBAGENT_SPAWN_DEPTH",
+        "CODE_NO_CAP",
+        "CODE_SUBAGENT_MODEL",
+        "TAKEN",
+        "WAIT_MS",
+    ];
+    assert_eq!(
+        variables.map(|(key, _)| key.clone()).collect::<Vec<_>>(),
+        expected.map(|name| format!("env.CLAUDE_{name}.exists"))
+    );
+}
+
+#[test]
+fn a_fallback_is_known_only_if_it_is_constant() {
+    assert_known(
+        json!({"limit.spawn_depth": 3, "limit.concurrent_subagents": 20, "env.CLAUDE_CODE_SUBAGENT_MODEL.default": "inherit"}),
+    );
+    let snapshot = fixture();
+    assert_eq!(
+        snapshot.get("env.CLAUDE_WAIT_MS.default"),
+        Reading::Unknown("the source gives it no constant fallback")
+    );
+    assert!(snapshot.facts["limit.subagents_per_session"].unknown.is_some());
+}
+
+#[test]
+fn the_model_catalog_gives_aliases_efforts_and_prices() {
+    assert_known(json!({
         "alias.haiku": "claude-haiku-9-20300101", "alias.haiku.bedrock": "us.claude-haiku-9",
         "model.claude-haiku-9.default_effort": "high", "model.claude-haiku-9.price": {"input": 1, "output": 5},
-    });
-    for (key, value) in expected.as_object().unwrap() {
-        assert_eq!(&facts[key]["value"], value, "{key}");
-    }
-    assert_eq!(facts["agent.Scout.model_cap"]["variable"], "CLAUDE_CODE_NO_CAP");
-    assert_eq!(
-        (&facts["limit.spawn_depth"]["flag"], &facts["agent.fetcher.model"]["flag"]),
-        (&json!("tengu_tall_tree"), &json!("tengu_quick_bird"))
-    );
-    assert!(facts["limit.subagents_per_session"]["unknown"].is_string());
-    assert!(!shown.to_string().contains("To look") && facts["agent.Scout.prompt"]["value"]["digest"].is_string());
+    }));
+}
+
+#[test]
+fn a_fact_names_what_can_override_it() {
+    let facts = fixture().facts;
+    assert_eq!(facts["agent.Scout.model_cap"].variable.as_deref(), Some("CLAUDE_CODE_NO_CAP"));
+    assert_eq!(facts["limit.spawn_depth"].flag.as_deref(), Some("tengu_tall_tree"));
+    assert_eq!(facts["agent.fetcher.model"].flag.as_deref(), Some("tengu_quick_bird"));
+}
+
+#[test]
+fn prose_is_stored_only_as_a_digest() {
+    let snapshot = fixture();
+    assert!(!snapshot.to_json().contains("To look"));
+    assert!(snapshot.get("agent.Scout.prompt").known().unwrap()["digest"].is_string());
 }
 
 #[test]

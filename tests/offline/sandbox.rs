@@ -79,6 +79,17 @@ fn escapes(options: &[&str]) -> Option<Vec<&'static str>> {
     Some(attempts.into_iter().filter(|(_, worked)| *worked).map(|(name, _)| name).collect())
 }
 
+/// Those that this kernel allows. With none there is nothing to test, which must not pass for success.
+fn mechanisms() -> Vec<&'static str> {
+    let mut mechanisms = vec!["namespaces", "landlock"];
+    mechanisms.retain(|mechanism| escapes(&["--sandbox", mechanism]).is_some());
+    assert!(
+        !mechanisms.is_empty(),
+        "this kernel allows no sandbox; `cargo test -- --skip sandbox` leaves these tests out"
+    );
+    mechanisms
+}
+
 #[test]
 fn the_attempts_work_when_nothing_confines_them() {
     assert_eq!(
@@ -89,8 +100,8 @@ fn the_attempts_work_when_nothing_confines_them() {
 
 #[test]
 fn no_mechanism_lets_a_release_out() {
-    for mechanism in ["namespaces", "landlock"] {
-        assert_eq!(escapes(&["--sandbox", mechanism]).unwrap_or_default(), Vec::<&str>::new(), "{mechanism}");
+    for mechanism in mechanisms() {
+        assert_eq!(escapes(&["--sandbox", mechanism]), Some(Vec::new()), "{mechanism}");
     }
 }
 
@@ -110,9 +121,7 @@ fn with_no_sandbox_nothing_is_run_and_no_gate_passes() {
 #[test]
 fn nothing_outlives_a_deadline_an_interrupt_or_a_kill() {
     use rustix::process::{Pid, Signal, kill_process};
-    for mechanism in
-        ["namespaces", "landlock"].into_iter().filter(|mechanism| escapes(&["--sandbox", mechanism]).is_some())
-    {
+    for mechanism in mechanisms() {
         for (number, signal) in [None, Some(Signal::INT), Some(Signal::KILL)].into_iter().enumerate() {
             let (mut machine, mark) = (Machine::new(), format!("60.{}{number}", std::process::id()));
             let timeout = if signal.is_some() { "60" } else { "2" };
@@ -158,9 +167,7 @@ fn a_sandbox_in_which_the_release_does_not_start_gives_way_to_the_next() {
 
 #[test]
 fn the_folders_above_the_working_one_can_be_listed() {
-    for mechanism in
-        ["namespaces", "landlock"].into_iter().filter(|mechanism| escapes(&["--sandbox", mechanism]).is_some())
-    {
+    for mechanism in mechanisms() {
         let behaviour = "while [ \"$PWD\" != / ]; do cd ..; ls > /dev/null || exit; done; echo listed all >&2";
         Ran::of(observing(&mut Machine::new(), behaviour, &["--sandbox", mechanism]).spawn().unwrap())
             .says("listed all");

@@ -48,7 +48,7 @@ fn the_known_values_hold() {
 #[ignore = "downloads real releases"]
 fn a_new_observation_repeats_the_shipped_one() {
     for version in ["2.0.19", "2.1.198", "2.1.318", "2.1.358"] {
-        assert_eq!(fresh(version).to_json(), History::shipped().snapshot(&version.parse().unwrap()).unwrap().to_json());
+        crate::assert_repeats_the_shipped(fresh(version));
     }
 }
 
@@ -102,7 +102,7 @@ fn current_reports_an_upgrade() {
         (["2.1.197", "2.1.198"], ["Explore moves from haiku to inherit, capped at opus", "(2.1.198, announced)"]),
         (
             ["2.1.337", "2.1.358"],
-            ["from claude-opus-5-5 to claude-opus-5-6", "concurrent subagents goes from 20 to 64"],
+            ["from claude-opus-5-5 to claude-opus-5-6", "from claude-sonnet-5-5 to claude-sonnet-5-6"],
         ),
     ];
     for (versions, sentences) in upgrades {

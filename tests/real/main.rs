@@ -11,16 +11,11 @@ mod facts;
 mod platforms;
 mod sessions;
 
-use common::Machine;
+use agentdiff::facts::Snapshot;
+use agentdiff::store::History;
+use common::{Machine, ask, node};
 use std::path::PathBuf;
 use std::sync::LazyLock;
-
-fn ask(program: &str, arguments: &[&str]) -> String {
-    String::from_utf8(std::process::Command::new(program).args(arguments).output().expect(program).stdout)
-        .unwrap()
-        .trim()
-        .to_owned()
-}
 
 /// Downloads are kept between runs; nothing else is.
 fn downloads() -> PathBuf {
@@ -32,17 +27,16 @@ fn downloads() -> PathBuf {
 
 /// A scratch machine that has Node.js and can reach the registry.
 fn machine() -> Machine {
-    static TOOLS: LazyLock<[String; 2]> =
-        LazyLock::new(|| [ask("npm", &["config", "get", "registry"]), ask("node", &["-p", "process.execPath"])]);
+    static REGISTRY: LazyLock<String> = LazyLock::new(|| ask("npm", &["config", "get", "registry"]));
     let mut machine = Machine::new();
-    machine.set("npm_config_registry", &TOOLS[0]);
+    machine.set("npm_config_registry", &REGISTRY);
     machine.set("AGENTDIFF_CACHE_MB", "10000");
     let is_for_network = |name: &str| {
         name.starts_with("SSL_CERT") || name == "NODE_EXTRA_CA_CERTS" || name.to_lowercase().ends_with("_proxy")
     };
     machine.variables.extend(std::env::vars().filter(|(name, _)| is_for_network(name)));
     machine.options.extend(std::env::var("AGENTDIFF_TEST_SANDBOX").map(|mechanism| format!("--sandbox={mechanism}")));
-    machine.link("bin/node", &TOOLS[1]);
+    machine.link("bin/node", node());
     machine.link("home/.cache/agentdiff/releases", downloads());
     machine
 }
@@ -55,4 +49,17 @@ fn program(version: &str) -> PathBuf {
 fn build(version: &str, platform: &str) -> PathBuf {
     machine().run(&["show", version, "--fresh", "--no-run", "--platform", platform, "--format", "json"]).json();
     agentdiff::bundle::program_in(&downloads().join(format!("{version}-{platform}/package"))).unwrap()
+}
+
+/// Byte for byte, but for what depends on the host's memory.
+#[track_caller]
+fn assert_repeats_the_shipped(mut fresh: Snapshot) {
+    let mut shipped = History::shipped().snapshot(&fresh.version).unwrap();
+    if fresh.conditions() != shipped.conditions() {
+        for snapshot in [&mut fresh, &mut shipped] {
+            snapshot.facts.remove("limit.concurrent_subagents");
+            snapshot.witnesses.values_mut().for_each(|record| record.conditions = None);
+        }
+    }
+    assert_eq!(fresh.to_json(), shipped.to_json());
 }

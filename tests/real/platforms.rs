@@ -75,6 +75,6 @@ fn landlock_gives_the_same_facts_also_of_releases_that_are_particular_about_fold
     machine.options = vec!["--sandbox=landlock".into()];
     for version in ["2.1.1", "2.1.113", "2.1.358"] {
         let fresh: Snapshot = serde_json::from_value(machine.json(&["show", version, "--fresh"])).unwrap();
-        assert_eq!(fresh.to_json(), shipped(version).to_json());
+        crate::assert_repeats_the_shipped(fresh);
     }
 }

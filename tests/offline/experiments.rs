@@ -1,0 +1,94 @@
+//! What the experiments make of a release whose behaviour is known.
+
+use crate::made_up::{machine, release};
+use agentdiff::facts::Snapshot;
+use serde_json::{Value, json};
+
+fn observe(switches: Value) -> Snapshot {
+    let machine = machine();
+    serde_json::from_value(machine.json(&["show", &release(&machine, "9.0.0", switches)])).unwrap()
+}
+
+#[track_caller]
+fn observed(snapshot: &Snapshot, key: &str) -> Value {
+    snapshot.evidence(key).observed.unwrap_or_else(|| panic!("{key} is {:?}", snapshot.get(key))).clone()
+}
+
+#[test]
+fn every_experiment_finds_what_the_release_does() {
+    let snapshot = observe(json!({}));
+    let facts = snapshot.testimony(agentdiff::facts::Witness::Observed).facts;
+    insta::assert_snapshot!(
+        facts.iter().map(|(key, fact)| format!("{key} = {}\n", json!(fact.value))).collect::<String>()
+    );
+}
+
+#[test]
+fn a_change_of_precedence_shows_in_the_order_and_in_the_reach() {
+    let snapshot = observe(json!({"precedence": ["call", "definition", "env"]}));
+    assert_eq!(observed(&snapshot, "precedence.model"), json!(["call", "definition", "env", "session"]));
+    assert_eq!(observed(&snapshot, "env.CLAUDE_CODE_SUBAGENT_MODEL.reaches"), json!(["general-purpose"]));
+}
+
+#[test]
+fn a_limit_that_is_never_met_is_unlimited_as_far_as_it_was_tried() {
+    let snapshot = observe(json!({"depth": 99, "concurrent": 999, "perSession": null}));
+    for (key, tried) in
+        [("limit.spawn_depth", 12), ("limit.concurrent_subagents", 210), ("limit.subagents_per_session", 210)]
+    {
+        assert_eq!(
+            (observed(&snapshot, key), snapshot.facts[key].tried_up_to),
+            (json!("unlimited"), Some(tried)),
+            "{key}"
+        );
+    }
+}
+
+#[test]
+fn a_call_that_fails_for_another_reason_is_no_limit() {
+    let snapshot = observe(json!({"diskFullAfter": 15}));
+    for key in ["limit.concurrent_subagents", "limit.subagents_per_session"] {
+        assert_eq!(snapshot.evidence(key).observed, None, "{key}");
+    }
+    assert!(snapshot.failure().is_some());
+}
+
+#[test]
+fn a_mode_that_blocks_spawning_is_recorded_and_got_round() {
+    let snapshot = observe(json!({"permissionMode": "auto"}));
+    assert_eq!(observed(&snapshot, "session.permission_mode"), "auto");
+    assert_eq!(observed(&snapshot, "agent.Scout.request.model"), "claude-haiku-9");
+}
+
+#[test]
+fn an_effort_that_has_moved_on_the_wire_is_followed() {
+    assert_eq!(observed(&observe(json!({"effortField": "moved"})), "session.effort"), "high");
+}
+
+#[test]
+fn an_effort_that_cannot_be_found_on_the_wire_is_unknown() {
+    let snapshot = observe(json!({"effortField": "hidden"}));
+    for key in ["session.effort", "agent.general-purpose.request.effort", "model.claude-opus-9.default_effort"] {
+        assert_eq!(snapshot.get(key).known(), None, "{key}");
+    }
+}
+
+#[test]
+fn a_releases_estimate_is_no_list_price() {
+    let snapshot = observe(json!({"pricesSonnet": false}));
+    assert_eq!(snapshot.get("model.claude-sonnet-9.price").known(), None);
+    assert_eq!(observed(&snapshot, "model.claude-haiku-9.price"), json!({"input": 1, "output": 5}));
+}
+
+#[test]
+fn a_run_that_fails_makes_no_change_against_one_that_did_not() {
+    let machine = machine();
+    let path = release(&machine, "9.0.0", json!({}));
+    machine.run(&["snapshot", &path, "--out", "whole"]).exits(0);
+    std::fs::remove_file(machine.path("bin/node")).unwrap();
+    for failure in ["--no-run", "--offline"] {
+        let diff =
+            machine.run(&["whole/9.0.0.json", &path, "--fresh", failure, "--exit-code", "--format", "json"]).exits(3);
+        assert_eq!(diff.json()["changes"], json!([]));
+    }
+}

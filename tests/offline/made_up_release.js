@@ -1,0 +1,118 @@
+// A made-up release that speaks the API. `made_up.rs` puts its version and its `behaviour` before this text.
+const fs = require("fs");
+const { execSync } = require("child_process");
+
+const MODELS = {
+  haiku: { id: "claude-haiku-9", input: 1, output: 5 },
+  sonnet: { id: "claude-sonnet-9", input: 3, output: 15, effort: "medium" },
+  opus: { id: "claude-opus-9", input: 5, output: 25, effort: "high" },
+};
+const GENERAL = { agentType: "general-purpose", whenToUse: "For anything", source: "built-in" };
+const SCOUT = { agentType: "Scout", whenToUse: "To look", source: "built-in", model: behaviour.scoutModel };
+const GUIDE = { agentType: "guide", whenToUse: "To ask", source: "built-in", model: "haiku" };
+const USAGE = "-p --output-format --model <model> --effort <level>";
+
+const words = process.argv.slice(2).flatMap((word) => (word.startsWith("--") ? word.split(/=(.*)/, 2) : word));
+const option = (name) => (words.includes(name) ? words[words.indexOf(name) + 1] : undefined);
+const isHeadless = words.includes("-p");
+const read = (path) => (fs.existsSync(path) ? fs.readFileSync(path, "utf8") : "{}");
+const print = (event) => isHeadless && console.log(JSON.stringify(event));
+
+const userSettings = JSON.parse(read(`${process.env.HOME}/.claude/settings.json`));
+if (!behaviour.readsUsersEffort) delete userSettings.effortLevel;
+const stronger = [read(".claude/settings.json"), read(".claude/settings.local.json"), option("--settings") ?? "{}"];
+const layers = [userSettings, ...[...stronger, read("/etc/claude-code/managed-settings.json")].map((text) => JSON.parse(text))];
+const settings = Object.assign({}, ...layers);
+Object.assign(process.env, ...layers.map((layer) => layer.env));
+const permissionMode = option("--permission-mode") ?? behaviour.permissionMode;
+
+function agentsIn(folder) {
+  const agentOf = (name) => {
+    const [, header, prompt] = read(`${folder}/${name}`).split("---\n");
+    const fields = Object.fromEntries(header.trim().split("\n").map((line) => line.split(": ")));
+    return { ...fields, prompt };
+  };
+  const agents = fs.existsSync(folder) ? fs.readdirSync(folder).map(agentOf) : [];
+  return agents.filter((agent) => agent.name && agent.description).map((agent) => [agent.name, agent]);
+}
+
+const builtIn = isHeadless && !process.env.CLAUDE_CODE_ENTRYPOINT ? [GENERAL, SCOUT] : [GENERAL, SCOUT, GUIDE];
+const agents = new Map([
+  ...builtIn.map((agent) => [agent.agentType, agent]),
+  ...agentsIn(`${process.env.HOME}/.claude/agents`),
+  ...agentsIn(".claude/agents"),
+]);
+
+const idOf = (model) => MODELS[model]?.id ?? model;
+const catalogued = (id) => Object.values(MODELS).find((model) => model.id === id);
+const mainModel = idOf(option("--model") ?? process.env.ANTHROPIC_MODEL ?? settings.model ?? behaviour.mainModel);
+
+function modelOf(agent, call) {
+  const sources = { call: call.model, definition: agent.model, env: process.env.CLAUDE_CODE_SUBAGENT_MODEL };
+  const forced = process.env.CLAUDE_CODE_SUBAGENT_MODEL_FORCE && (sources.env ?? "inherit");
+  const chosen = forced || behaviour.precedence.map((source) => sources[source]).find(Boolean);
+  return !chosen || chosen === "inherit" ? mainModel : idOf(chosen);
+}
+
+function effortOf(model, agent) {
+  const own = catalogued(model)?.effort;
+  const session = option("--effort") ?? settings.modelSettings?.[model]?.effortLevel ?? settings.effortLevel;
+  return own && (process.env.CLAUDE_CODE_EFFORT_LEVEL ?? agent.effort ?? session ?? own);
+}
+
+const modelUsage = {};
+function charge(model, usage) {
+  const { input, output } = (model === MODELS.sonnet.id && !behaviour.pricesSonnet ? null : catalogued(model)) ?? MODELS.opus;
+  const sum = (modelUsage[model] ??= { inputTokens: 0, outputTokens: 0, cacheReadInputTokens: 0, cacheCreationInputTokens: 0 });
+  sum.inputTokens += usage.input_tokens;
+  sum.outputTokens += usage.output_tokens;
+  sum.cacheReadInputTokens += usage.cache_read_input_tokens;
+  sum.cacheCreationInputTokens += usage.cache_creation_input_tokens;
+  const inputs = sum.inputTokens + sum.cacheReadInputTokens / 10 + sum.cacheCreationInputTokens * 1.25;
+  Object.assign(sum, { costUSD: (inputs * input + sum.outputTokens * output) / 1e6, contextWindow: 200000 });
+}
+
+const count = { running: 0, started: 0 };
+function refusal(call, depth) {
+  if (!agents.has(call.subagent_type)) return `No such agent. Available: ${[...agents.keys()].join(", ")}`;
+  if (permissionMode === "auto") return "The classifier gave no answer";
+  if (count.started >= (behaviour.diskFullAfter ?? Infinity)) return "ENOSPC: the disk is full";
+  if (depth > Number(process.env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH ?? behaviour.depth)) return "Over the limit on depth";
+  if (count.started >= (behaviour.perSession ?? Infinity)) return "Over the limit of a session";
+  const most = Number(process.env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS ?? behaviour.concurrent);
+  return call.run_in_background && count.running >= most ? "Over the limit on running agents" : null;
+}
+
+async function spawn({ id, input: call }, depth) {
+  const refused = refusal(call, depth);
+  if (refused) return { type: "tool_result", tool_use_id: id, content: refused, is_error: true };
+  count.started += 1;
+  count.running += 1;
+  const agent = agents.get(call.subagent_type);
+  const answer = converse(agent, modelOf(agent, call), call.prompt, depth).finally(() => (count.running -= 1));
+  return { type: "tool_result", tool_use_id: id, content: call.run_in_background ? "Started" : await answer };
+}
+
+async function converse(agent, model, prompt, depth) {
+  const properties = { description: {}, prompt: {}, subagent_type: {}, model: {}, run_in_background: {} };
+  const tools = [{ name: "Read" }, ...(agent === SCOUT ? [] : [{ name: "Delegate", input_schema: { properties } }])];
+  const effort = effortOf(model, agent);
+  const placed = { usual: { output_config: { effort } }, moved: { reasoning: { effort } }, hidden: {} }[behaviour.effortField];
+  const messages = [{ role: "user", content: prompt }];
+  for (;;) {
+    const body = JSON.stringify({ model, max_tokens: 8000, system: agent.prompt ?? "Help.", tools, messages, ...placed });
+    const reply = await (await fetch(`${process.env.ANTHROPIC_BASE_URL}/v1/messages`, { method: "POST", body })).json();
+    charge(model, reply.usage);
+    if (reply.stop_reason !== "tool_use") return reply.content[0].text;
+    messages.push({ role: "user", content: await Promise.all(reply.content.map((block) => spawn(block, depth + 1))) });
+  }
+}
+
+async function main() {
+  const hook = settings.hooks?.UserPromptSubmit?.[0].hooks[0].command;
+  if (hook) execSync(hook, { input: JSON.stringify({ permission_mode: permissionMode }) });
+  print({ type: "system", subtype: "init", permissionMode, agents: [...agents.keys()] });
+  await converse({}, mainModel, option("-p") ?? words[0], 0);
+  print({ type: "result", total_cost_usd: 0, modelUsage });
+}
+main();
