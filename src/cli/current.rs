@@ -27,7 +27,11 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     }
     let history = releases.history()?;
     let was_seen = seen.previous.is_some();
-    let previous = seen.previous.take().or_else(|| history.snapshot(history.before(&snapshot.version)?));
+    let previous = seen
+        .previous
+        .take()
+        .map(|seen| history.completing(seen))
+        .or_else(|| history.snapshot(history.before(&snapshot.version)?));
     let compared =
         previous.as_ref().map(|previous| Compared::new(session, previous, &snapshot, &arguments.filter)).transpose()?;
     let mine = previous

@@ -68,7 +68,14 @@ pub fn diff(old: &Snapshot, new: &Snapshot, patterns: &[String]) -> Diff {
     for key in keys {
         let (before, after) = (old.evidence(key), new.evidence(key));
         match compare(key, &before, &after) {
-            Comparison::Same => compared += 1,
+            Comparison::Same => match after.reading {
+                Reading::Known(_) => compared += 1,
+                // A name that both releases hold is no news, and no answer for whoever asks about it.
+                Reading::Unknown(why) if patterns.contains(key) => {
+                    diff.not_compared.push(NotCompared { key: key.clone(), why: why.into(), one_sided: false });
+                }
+                Reading::Unknown(_) => {}
+            },
             Comparison::Changed(from, to) => diff.changes.push(change(key, from, to, &after)),
             Comparison::NotCompared(why) => {
                 let one_sided = before.reading.known().or(after.reading.known()).is_some();

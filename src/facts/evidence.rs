@@ -38,6 +38,11 @@ impl<'s> Evidence<'s> {
             Some(fact) => fact.said_by(witness),
             None => {
                 let record = witnesses.get(&witness)?;
+                // The source can read a variable in ways that no reader follows, so the names must agree.
+                let is_unconfirmed = key.starts_with("env.") && !witnesses.contains_key(&Witness::Named);
+                if witness == Witness::Declared && is_unconfirmed && fact_for(&key::existence(key)).is_none() {
+                    return None;
+                }
                 // What does not exist has no other facts either.
                 let subject_is_absent = || {
                     let exists = key::existence(key);

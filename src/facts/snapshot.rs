@@ -94,6 +94,7 @@ impl Snapshot {
     /// Adds what the release's names show. A name proves less than a read or a run, so it gives a value only
     /// where those are silent; and it keeps the source from proving an absence.
     pub fn add_names(&mut self, mut named: Testimony) {
+        self.witnesses.insert(Witness::Named, Record::default());
         // A gap of one key is kept as its fact.
         let mentions: Vec<_> = named.record.gaps.extract_if(.., |key, _| !key.contains('*')).collect();
         for (key, why) in mentions {

@@ -70,14 +70,13 @@ fn answer(releases: &Releases, policy: &Policy) -> Result<Answer> {
         files::write_atomically(&told, &identity)?;
     }
     let setback = preparation::recent_setback(releases.host, &identity, policy);
-    let waiting = setback.as_deref().unwrap_or("the release is being examined; it is checked from the next start on");
     match snapshot {
         Some(snapshot) => {
-            let verdict = policy.check(releases, installed, snapshot, waiting)?;
+            let verdict = policy.check(releases, installed, snapshot, setback.as_deref())?;
             lines.extend(verdict.lines);
             is_ready &= verdict.lacking.is_none();
         }
-        None => lines.extend(policy.unenforced(waiting)),
+        None => lines.extend(policy.unenforced(setback.as_deref().unwrap_or(policy::EXAMINING))),
     }
     Ok(Answer { lines, needs_preparing: !is_ready && setback.is_none() })
 }

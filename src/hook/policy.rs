@@ -9,6 +9,7 @@ use crate::render::words;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
+pub const EXAMINING: &str = "the release is being examined; it is checked from the next start on";
 const USUAL_NAMES: [&str; 4] = ["AGENTDIFF.md", "agentdiff.toml", ".claude/agentdiff.md", ".claude/agentdiff.toml"];
 
 #[derive(Default)]
@@ -75,26 +76,26 @@ impl Policy {
         lines
     }
 
-    /// `waiting` is said of a claim whose facts cannot be had just now.
+    /// `setback` is why the last try to get the release's facts failed.
     pub fn check(
         &self,
         releases: &Releases,
         installed: Resolved,
         snapshot: Snapshot,
-        waiting: &str,
+        setback: Option<&str>,
     ) -> Result<Verdict> {
         let mut verdict = Verdict { lines: self.unusable_lines(), lacking: None };
         if !self.papers.is_empty() {
             let mut checker = Checker::new(releases, installed, snapshot)?;
             for paper in &self.papers {
-                check_paper(paper, &mut checker, waiting, &mut verdict)?;
+                check_paper(paper, &mut checker, setback, &mut verdict)?;
             }
         }
         Ok(verdict)
     }
 }
 
-fn check_paper(paper: &Paper, checker: &mut Checker, waiting: &str, verdict: &mut Verdict) -> Result<()> {
+fn check_paper(paper: &Paper, checker: &mut Checker, setback: Option<&str>, verdict: &mut Verdict) -> Result<()> {
     let mut broken = Vec::new();
     let mut unenforced: Vec<_> = paper.faults.iter().map(|fault| (fault.line, fault.why.clone())).collect();
     for block in &paper.blocks {
@@ -109,8 +110,14 @@ fn check_paper(paper: &Paper, checker: &mut Checker, waiting: &str, verdict: &mu
             for checked in checker.check(block, claim)? {
                 match checked.finding.standing {
                     Standing::Broken => broken.push((claim.line, checked.sentence().unstyled())),
-                    Standing::Unknown if lacking.is_some() => unenforced.push((claim.line, waiting.to_owned())),
-                    Standing::Unknown => unenforced.push((claim.line, checked.sentence().unstyled())),
+                    Standing::Unknown => {
+                        let why = match setback {
+                            Some(why) if lacking.is_some() || checker.defaults.unobserved().is_some() => why.into(),
+                            None if lacking.is_some() => EXAMINING.into(),
+                            _ => checked.sentence().unstyled(),
+                        };
+                        unenforced.push((claim.line, why));
+                    }
                     Standing::Holds | Standing::Waived => {}
                 }
             }

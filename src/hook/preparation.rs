@@ -28,10 +28,14 @@ pub fn prepare(releases: &Releases, named_policy: Option<&Path>) -> Result<()> {
 
 fn examine(releases: &Releases, installed: Resolved, policy: &Policy) -> Result<()> {
     let snapshot = releases.snapshot_of(&installed)?;
-    let shortfall = snapshot.unverified.as_deref().or(snapshot.failure()).or(snapshot.unobserved());
-    let shortfall =
-        shortfall.filter(|_| snapshot.unverified.is_some() || !super::is_whole(&snapshot)).map(str::to_owned);
-    if let Some(why) = policy.check(releases, installed, snapshot, "")?.lacking {
+    if snapshot.unverified.is_some() {
+        bail!(
+            "this build cannot be run here, and the hook downloads nothing; run `agentdiff current` once to look up its hash"
+        );
+    }
+    let shortfall = snapshot.failure().or(snapshot.unobserved());
+    let shortfall = shortfall.filter(|_| !super::is_whole(&snapshot)).map(str::to_owned);
+    if let Some(why) = policy.check(releases, installed, snapshot, None)?.lacking {
         if why.contains(crate::releases::OFFLINE) {
             bail!(
                 "it needs a release that is not on this machine, and the hook downloads nothing; run `agentdiff check` on it once"

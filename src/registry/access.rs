@@ -1,7 +1,7 @@
 //! Where downloads come from, and which secrets may go there.
 //!
-//! Anyone can write a project's `.npmrc`. It may choose a registry or a proxy, but a variable, a token
-//! or a certificate of the user's goes only to a host that the user names.
+//! Anyone can write a project's `.npmrc`. It may choose a registry, but a variable, a token or a
+//! certificate of the user's goes only to a host that the user names, and only by the user's route.
 
 use super::npmrc::{Credentials, Layers, Npmrc, Setting};
 use crate::files;
@@ -19,7 +19,7 @@ pub enum Source {
     Own,
     /// `--registry`, by a fingerprint of its address.
     Given(String),
-    /// The project's `.npmrc`, by a fingerprint of the registry and the proxy.
+    /// The project's `.npmrc`, by a fingerprint of the registry's address.
     Project(String),
 }
 
@@ -51,48 +51,42 @@ impl Access {
 
     /// For what is kept for every project.
     pub fn without_project(self) -> Self {
-        Self::new(&self.host, self.given, Layers { project: Npmrc::default(), ..self.layers })
+        Self::new(&self.host, self.given, Layers { project: Npmrc::default(), ignored: Vec::new(), ..self.layers })
     }
 
     pub fn host(&self) -> &Host {
         &self.host
     }
 
-    /// The setting, if it is in force only because of the project.
-    fn chosen_by_project(&self, choice: fn(&Npmrc) -> Option<&Setting>) -> Option<&Setting> {
-        let address = |setting: &Setting| setting.value.trim_end_matches('/').to_owned();
-        choice(&self.npmrc).filter(|setting| Some(address(setting)) != choice(&self.layers.own()).map(address))
-    }
-
+    /// The registry's setting, if it is in force only because of the project.
     fn projects_registry(&self) -> Option<&Setting> {
-        self.chosen_by_project(Npmrc::registry).filter(|_| self.given.is_none())
+        let address = |setting: &Setting| setting.value.trim_end_matches('/').to_owned();
+        let own = self.layers.own().registry().map(address);
+        self.npmrc.registry().filter(|setting| self.given.is_none() && Some(address(setting)) != own)
     }
 
     pub fn source(&self) -> Source {
-        let given = self.given.as_deref().map(|address| address.trim_end_matches('/'));
-        let chosen = [self.projects_registry(), self.chosen_by_project(Npmrc::proxy)];
-        match (chosen.map(|setting| setting.map(|setting| setting.value.as_str())), given) {
-            ([None, None], None) => Source::Own,
-            ([None, None], Some(address)) => Source::Given(files::fingerprint(address)),
-            ([registry, proxy], _) => {
-                let [registry, proxy] = [given.or(registry), proxy].map(Option::unwrap_or_default);
-                Source::Project(files::fingerprint(&format!("{registry} {proxy}")))
-            }
+        match (self.projects_registry(), &self.given) {
+            (Some(registry), _) => Source::Project(files::fingerprint(&registry.value)),
+            (None, Some(address)) => Source::Given(files::fingerprint(address.trim_end_matches('/'))),
+            (None, None) => Source::Own,
         }
+    }
+
+    /// What to add to a failure that the project's ignored settings might have prevented.
+    pub fn ignored_route(&self) -> Option<String> {
+        let (key, file) = (self.layers.ignored.first()?, self.layers.project_file.display());
+        Some(format!("`{key}` in {file} is not used. If you trust it, copy that line to ~/.npmrc"))
     }
 
     /// The registry's address; nothing on a machine that has no npm.
     pub fn registry(&self) -> Result<Option<String>> {
-        for setting in [self.projects_registry(), self.chosen_by_project(Npmrc::proxy)].into_iter().flatten() {
-            if let Some(variable) = &setting.variable
-                && !Url::parse(&setting.value).is_ok_and(|url| self.user_names(&url))
-            {
-                bail!(
-                    "{} puts your variable {variable} into its `{}`, at a host that your own configuration does not name, so nothing was sent. If you trust it, copy that line to ~/.npmrc",
-                    self.layers.project_file.display(),
-                    setting.key
-                );
-            }
+        // An address shows in a server's log and in error messages, whoever's the host is.
+        if let Some(Setting { key, variable: Some(variable), .. }) = self.projects_registry() {
+            bail!(
+                "{} puts your variable {variable} into its `{key}`, so nothing was sent. If you trust it, copy that line to ~/.npmrc",
+                self.layers.project_file.display()
+            );
         }
         match self.given.as_ref().or(self.npmrc.registry().map(|setting| &setting.value)) {
             Some(address) => Ok(Some(address.clone())),
@@ -126,17 +120,13 @@ impl Access {
         let wanted = self.npmrc.credentials(url);
         let is_public = |setting: &&Setting| setting.variable.is_none() && !setting.key.ends_with("file");
         let public = Npmrc(self.layers.project.0.iter().filter(is_public).cloned().collect()).credentials(url);
-        // A proxy can read all that passes through it, since the project can also add a certificate authority.
-        let proxy = self.chosen_by_project(Npmrc::proxy).map(|proxy| Url::parse(&proxy.value));
-        let stranger = match proxy {
-            _ if wanted == public => return (wanted, None),
-            Some(proxy) if !proxy.as_ref().is_ok_and(|proxy| self.user_names(proxy)) => "its proxy".to_owned(),
-            _ if self.is_users_own(url, &wanted) || self.user_names(url) => return (wanted, None),
-            _ => url.origin().ascii_serialization(),
-        };
+        if wanted == public || self.is_users_own(url, &wanted) || self.user_names(url) {
+            return (wanted, None);
+        }
         let why = format!(
-            "your credentials were not sent, because only {} names {stranger}. If you trust it, copy the lines that name it to ~/.npmrc",
-            self.layers.project_file.display()
+            "your credentials were not sent, because only {} names {}. If you trust it, copy the lines that name it to ~/.npmrc",
+            self.layers.project_file.display(),
+            url.origin().ascii_serialization()
         );
         (public, Some(why))
     }

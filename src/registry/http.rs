@@ -152,7 +152,7 @@ impl Http {
             std::thread::sleep(wait.unwrap_or(Duration::from_millis(100 * 3u64.pow(tries - 1))).min(MAX_WAIT));
             result = attempt();
         }
-        let held_back = held_back.map(|why| format!(" ({why})")).unwrap_or_default();
+        let held_back = held_back.or(self.access.ignored_route()).map(|why| format!(" ({why})")).unwrap_or_default();
         result.with_context(|| format!("cannot fetch {}{held_back}", shown(url)))
     }
 

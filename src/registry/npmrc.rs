@@ -7,6 +7,9 @@ use base64::prelude::*;
 use reqwest::Url;
 use std::path::{Path, PathBuf};
 
+/// These decide who can read and alter a request on its way, so a project has no say in them.
+const ROUTE_KEYS: [&str; 6] = ["proxy", "https-proxy", "noproxy", "strict-ssl", "ca", "cafile"];
+
 #[derive(Clone, PartialEq)]
 pub struct Setting {
     pub key: String,
@@ -25,6 +28,8 @@ pub struct Layers {
     pub variables: Npmrc,
     pub project: Npmrc,
     pub project_file: PathBuf,
+    /// The keys that the project sets and may not.
+    pub ignored: Vec<String>,
     /// The user's file, then the global one.
     pub files: Npmrc,
 }
@@ -34,7 +39,7 @@ impl Layers {
         let project_file = project_root(&host.folder).join(".npmrc");
         let real = |path: &Path| dunce::canonicalize(path).ok();
         let is_users_file = real(&project_file) == real(&host.home.join(".npmrc"));
-        let project = if is_users_file { Npmrc::default() } else { Npmrc::read(host, &project_file)? };
+        let mut project = if is_users_file { Npmrc::default() } else { Npmrc::read(host, &project_file)? };
         let mut variables = Npmrc::from_variables(host);
         if host.variable("npm_execpath").is_some() {
             // npm hands a project's settings to what it starts, as variables.
@@ -48,7 +53,9 @@ impl Layers {
         if let Some(global) = own.path(host, "globalconfig").or_else(in_prefix) {
             files.0.extend(Npmrc::read(host, &global)?.0);
         }
-        Ok(Self { variables, project, project_file, files })
+        let routes = project.0.extract_if(.., |setting| ROUTE_KEYS.iter().any(|key| setting.is(key)));
+        let ignored = routes.map(|setting| setting.key).collect();
+        Ok(Self { variables, project, project_file, ignored, files })
     }
 
     pub fn own(&self) -> Npmrc {

@@ -134,7 +134,7 @@ impl<'r> Releases<'r> {
         shared(self.registry.get_or_init(|| self.connect(self.access()?)))
     }
 
-    /// The registry and the proxy that the user chose, for whatever is kept for every project.
+    /// The registry that the user chose, for whatever is kept for every project.
     fn own_registry(&self) -> Result<&Registry> {
         shared(self.own_registry.get_or_init(|| self.connect(self.access()?.without_project())))
     }
@@ -181,7 +181,7 @@ impl<'r> Releases<'r> {
 
     pub fn snapshot_of(&self, release: &Resolved) -> Result<Snapshot> {
         if let Some(snapshot) = self.stored(release)? {
-            return Ok(snapshot);
+            return Ok(self.published_for(release, &snapshot)?.unwrap_or(snapshot));
         }
         let earlier = self.cached(release)?;
         let opened = match (self.open(release, true), &earlier) {
@@ -196,10 +196,7 @@ impl<'r> Releases<'r> {
         {
             self.progress.warn(&format!("the answer is not cached: {why:#}"));
         }
-        if matches!(release, Resolved::File(_))
-            && !self.options.fresh
-            && let Some(published) = self.published_for(&opened, &snapshot)?
-        {
+        if let Some(published) = self.published_for(release, &snapshot)? {
             return Ok(published);
         }
         if let Some(why) = snapshot.unobserved().filter(|_| !self.options.no_run) {

@@ -1,6 +1,6 @@
 //! Tells whether a file is the published build of its version, so that the history can answer for it.
 
-use super::{Form, Opened, Releases, Resolved, form};
+use super::{Form, Releases, Resolved, form};
 use crate::bundle::Bundle;
 use crate::facts::{Fact, Snapshot, Witness, key};
 use crate::registry::integrity;
@@ -58,13 +58,16 @@ impl Releases<'_> {
 
     /// For a file that could not be run: the published release's snapshot, unless the file is seen to differ.
     /// If that cannot be checked, the snapshot says so.
-    pub(super) fn published_for(&self, opened: &Opened, read: &Snapshot) -> Result<Option<Snapshot>> {
-        let (Some(not_run), Some(published)) = (read.unobserved(), self.history()?.snapshot(&read.version)) else {
+    pub(super) fn published_for(&self, release: &Resolved, read: &Snapshot) -> Result<Option<Snapshot>> {
+        let (Resolved::File(path), Some(not_run), false) = (release, read.unobserved(), self.options.fresh) else {
             return Ok(None);
         };
-        if published.unobserved().is_some() {
+        let Some(published) = self.history()?.snapshot(&read.version) else { return Ok(None) };
+        let differs = matches!(self.compare_hash(path)?, Some((_, false)));
+        if differs || published.unobserved().is_some() || form(path)? == Form::Snapshot {
             return Ok(None);
         }
+        let opened = self.open(release, false)?;
         let expected = match self.builds().hash(&read.version, opened.bundle.runtime.platform()) {
             Some(hash) => Ok(hash.to_owned()),
             None if !diff::diff(&published, read, &[]).changes.is_empty() => return Ok(None),

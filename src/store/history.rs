@@ -132,6 +132,19 @@ impl History {
         })
     }
 
+    /// The history's snapshot in place of one that lacks a witness, if the two agree on all that both know.
+    pub fn completing(&self, stored: Snapshot) -> Snapshot {
+        match self.snapshot(&stored.version) {
+            Some(own)
+                if own.witnesses.len() > stored.witnesses.len()
+                    && crate::diff::diff(&stored, &own, &[]).changes.is_empty() =>
+            {
+                own
+            }
+            _ => stored,
+        }
+    }
+
     /// Every key that any release has.
     pub fn keys(&self) -> BTreeSet<&str> {
         self.keys_that_may_change(.., 0)

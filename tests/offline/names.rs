@@ -85,3 +85,24 @@ fn a_fact_keeps_its_remote_flag_while_the_release_names_it() {
         .exits(0)
         .says("fallback of the remote flag tengu_hazel_trellis");
 }
+
+#[test]
+fn a_key_that_both_releases_only_name_passes_no_gate() {
+    for key in ["env.CLAUDE_AGENT.exists", "env.CLAUDE_AGENT.*"] {
+        let ran = Machine::new().run(&["2.1.357", "2.1.358", "--exit-code", "--key", key]).exits(3);
+        assert!(!ran.out.contains("No changes."), "{}", ran.out);
+    }
+}
+
+#[test]
+fn a_snapshot_from_before_the_named_witness_proves_no_variable_absent() {
+    let (machine, key) = (Machine::new(), "env.BASH_MAX_TIMEOUT_MS.exists");
+    let mut old = machine.json(&["show", "2.1.337"]);
+    old["witnesses"].as_object_mut().unwrap().remove("named").unwrap();
+    old["facts"].as_object_mut().unwrap().remove(key).unwrap();
+    let file = machine.write("project/old.json", old.to_string());
+    machine.run(&[&file, "2.1.337", "--exit-code", "--key", key]).exits(3);
+
+    let (old, history) = (serde_json::from_value(old).unwrap(), agentdiff::store::History::shipped());
+    assert_eq!(history.completing(old).get(key).known(), Some(&json!(true)));
+}

@@ -44,12 +44,36 @@ fn a_project_cannot_send_a_variable_to_a_host_of_its_choice() {
 }
 
 #[test]
-fn a_projects_proxy_sees_no_token_of_the_users() {
+fn a_projects_proxy_sees_nothing() {
     let (machine, own, proxy) = (Machine::new(), healthy(), Server::start(|_, _, _| response("403 Forbidden", b"")));
-    machine.write("home/.npmrc", format!("registry={}\n{}:_authToken=hush", own.address, scope(&own)));
-    machine.write("project/.npmrc", format!("proxy={}", proxy.address));
-    fetch(&machine).exits(2).says("names its proxy");
-    assert_eq!((proxy.saw("GET"), proxy.saw("hush")), (1, 0));
+    machine.write("home/.npmrc", format!("registry=http://me:hush@{}", &scope(&own)[2..]));
+    machine.write("project/.npmrc", format!("proxy={0}\nhttps-proxy={0}", proxy.address));
+    fetch(&machine).exits(0);
+    assert_eq!(proxy.saw("GET"), 0);
+}
+
+#[test]
+fn a_project_cannot_put_a_variable_into_the_address_of_the_users_own_registry() {
+    let (machine, own) = (with_secret(), healthy());
+    machine.write("home/.npmrc", format!("registry={}", own.address));
+    machine.write("project/.npmrc", format!("registry={}/${{SECRET}}/", own.address));
+    assert!(!fetch(&machine).exits(2).says("to ~/.npmrc").errors.contains("hush"));
+    assert_eq!(own.saw("GET"), 0);
+}
+
+#[test]
+fn a_project_cannot_weaken_https() {
+    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let (machine, address) = (Machine::new(), mutual_tls(&own));
+    let (certificate, key) =
+        (machine.write("own.pem", own.cert.pem()), machine.write("own.key", own.signing_key.serialize_pem()));
+    let [certificate, key] = [certificate, key].map(|file| serde_json::json!(file));
+    let identity = format!("//{address}/:certfile={certificate}\n//{address}/:keyfile={key}");
+    machine.write("home/.npmrc", format!("registry=https://{address}\n{identity}"));
+    for line in ["strict-ssl=false".into(), format!("cafile={certificate}")] {
+        machine.write("project/.npmrc", line);
+        fetch(&machine).exits(2).says("certificate").says("is not used");
+    }
 }
 
 #[test]

@@ -93,6 +93,25 @@ fn a_file_that_can_be_neither_checked_nor_run_says_so_first_and_passes_no_gate()
 }
 
 #[test]
+fn an_unchecked_file_gets_the_same_answer_from_the_cache() {
+    let machine = with_history();
+    let command = ["show", &machine.write("project/claude", build()), "session.model", "--no-run", "--offline"];
+    assert_eq!(machine.run(&command).exits(0).says("claude-from-history").out, machine.run(&command).exits(0).out);
+}
+
+#[test]
+fn the_hook_says_how_to_get_an_unchecked_file_checked() {
+    let (machine, server) = (with_history(), registry());
+    machine.write("bin/claude", build());
+    machine.write("project/agentdiff.toml", "[claims]\n\"session.model\" = \"other\"");
+    let start = || machine.run_with_input(&["hook"], r#"{"hook_event_name": "SessionStart", "source": "startup"}"#);
+    machine.run(&["hook", "--prepare"]).exits(0);
+    start().says("not being enforced").says("run `agentdiff current` once");
+    machine.run(&["current", "--registry", &server.address]).exits(0);
+    start().says("1 violation");
+}
+
+#[test]
 fn an_unchecked_file_that_reads_differently_is_not_taken_for_the_published_one() {
     let machine = with_history();
     let report = machine.run(&["show", &machine.write("project/claude", executable("9.0.0", "opus")), "--offline"]);
