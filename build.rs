@@ -30,7 +30,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         };
         let record = compact("witnesses")?;
         let shared = witnesses.iter().position(|known| *known == record).unwrap_or(witnesses.len());
-        witnesses.extend((shared == witnesses.len()).then_some(record));
+        if shared == witnesses.len() {
+            witnesses.push(record);
+        }
         let bare = |name: &str| fields.get(name).map_or("", |raw| raw.get().trim_matches('"'));
         writeln!(
             releases,

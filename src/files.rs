@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The largest text file that is read whole: a document, a snapshot, settings or release notes.
 pub const MAX_TEXT_BYTES: u64 = 64 << 20;
@@ -101,14 +102,17 @@ fn take_owner(_: &Path, _: &fs::Metadata) {}
 /// Changes whenever the file is replaced or written to, without reading it.
 pub fn identity(path: &Path) -> Result<String> {
     let file = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let nanoseconds = |time: std::io::Result<SystemTime>| {
+        time.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_nanos())
+    };
     #[cfg(unix)]
     let place = {
         use std::os::unix::fs::MetadataExt;
-        (file.dev(), file.ino(), file.ctime(), file.ctime_nsec())
+        format!("{}:{} {}.{}", file.dev(), file.ino(), file.ctime(), file.ctime_nsec())
     };
     #[cfg(not(unix))]
-    let place = (dunce::canonicalize(path)?, file.created().ok());
-    Ok(format!("{place:?} {} {:?}", file.len(), file.modified().ok()))
+    let place = format!("{} {}", dunce::canonicalize(path)?.display(), nanoseconds(file.created()));
+    Ok(format!("{place} {} {}", file.len(), nanoseconds(file.modified())))
 }
 
 /// A short, stable name for `text`, fit for a file name.

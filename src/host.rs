@@ -27,11 +27,6 @@ impl Host {
         self.variable(variable).map_or_else(|| self.home.join(default), PathBuf::from)
     }
 
-    /// Claude Code's folder of settings, agents and transcripts.
-    pub fn claude_folder(&self) -> PathBuf {
-        self.folder_from("CLAUDE_CONFIG_DIR", ".claude")
-    }
-
     /// A system-wide path, under `AGENTDIFF_ROOT` if that is set.
     pub fn system_path(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
@@ -93,18 +88,16 @@ pub fn platform() -> String {
     format!("{system}-{processor}{}", if musl { "-musl" } else { "" })
 }
 
-pub const LITTLE_MEMORY: &str = "4 GB of memory or less";
-
-/// Some releases lower their limits on a host with little memory.
-pub fn memory_class() -> &'static str {
+/// How many bytes of memory a program may use here, if that can be measured.
+pub fn memory_bytes() -> Option<u64> {
     #[cfg(unix)]
     {
         // SAFETY: sysconf only reads system constants.
         let bytes = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 };
         let allowed =
             std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|limit| limit.trim().parse().ok());
-        if bytes.min(allowed.unwrap_or(u64::MAX)) > 4 << 30 { "over 4 GB of memory" } else { LITTLE_MEMORY }
+        Some(bytes.min(allowed.unwrap_or(u64::MAX)))
     }
     #[cfg(not(unix))]
-    "memory not measured"
+    None
 }

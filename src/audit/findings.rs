@@ -1,6 +1,7 @@
 //! What the totals show when they are held against the history of releases.
 
-use super::{MAIN, Row, UNATTRIBUTED};
+use super::{Row, UNATTRIBUTED};
+use crate::facts::key::MAIN;
 use crate::facts::{Change, key, model::canonical};
 use crate::store::History;
 use semver::Version;
@@ -124,7 +125,9 @@ fn unexpected(by_agent: &BTreeMap<&str, BTreeMap<Version, Vec<&Row>>>, history: 
         });
         if let Some((what, expected, actual)) = difference {
             let (versions, turns) = found.entry((agent, what, expected, actual)).or_default();
-            versions.extend((versions.last() != Some(version)).then(|| version.clone()));
+            if versions.last() != Some(version) {
+                versions.push(version.clone());
+            }
             *turns += row.turns;
         }
     }

@@ -1,7 +1,7 @@
 //! Raw counts that outlive the transcripts: a file a session, a line a reply, no text and no prices.
 
+use super::lines;
 use super::usage::{Context, Thread, Tokens, Turn, UNATTRIBUTED, Usage, number};
-use super::{attribution, lines, transcript};
 use crate::files;
 use anyhow::{Context as _, Result};
 use rustc_hash::FxHashMap;
@@ -12,19 +12,8 @@ use std::path::{Path, PathBuf};
 const FOLDER: &str = "ledger";
 const SCHEMA: u32 = 1;
 
-/// What Claude Code tells a hook.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct HookEvent {
-    pub hook_event_name: String,
-    pub source: String,
-    pub cwd: Option<PathBuf>,
-    transcript_path: Option<PathBuf>,
-    agent_transcript_path: Option<PathBuf>,
-}
-
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct LedgerLine {
     schema: u32,
     /// A digest of the reply's id.
     id: u64,
@@ -38,10 +27,10 @@ struct Record {
 }
 
 /// Hands each readable record to `visit`, and returns the other lines.
-fn read(path: &Path, mut visit: impl FnMut(Record)) -> std::io::Result<Vec<Vec<u8>>> {
+fn read(path: &Path, mut visit: impl FnMut(LedgerLine)) -> std::io::Result<Vec<Vec<u8>>> {
     let mut others = Vec::new();
     lines::each_line(std::fs::File::open(path)?, |line| {
-        match line.map(|line| (line, serde_json::from_slice::<Record>(line))) {
+        match line.map(|line| (line, serde_json::from_slice::<LedgerLine>(line))) {
             Some((_, Ok(record))) if record.schema <= SCHEMA => visit(record),
             Some((line, _)) if !line.is_empty() => others.push(line.to_vec()),
             _ => {}
@@ -50,12 +39,8 @@ fn read(path: &Path, mut visit: impl FnMut(Record)) -> std::io::Result<Vec<Vec<u
     Ok(others)
 }
 
-/// Records the event's session. The file is replaced in one step, under a lock, with all that it had.
-pub fn record(event: &HookEvent, state: &Path) -> Result<()> {
-    let main = event.transcript_path.as_ref().context("the event names no transcript")?;
-    let mut paths = super::transcripts_under(&main.with_extension(""), &mut 0);
-    paths.extend([main].into_iter().chain(&event.agent_transcript_path).filter(|path| path.is_file()).cloned());
-    let mut usage = attribution::join(paths.iter().map(|path| transcript::read(path)).collect());
+/// Records the session whose transcript is `main`. The file is replaced in one step, under a lock, with all that it had.
+pub fn record(mut usage: Usage, main: &Path, state: &Path) -> Result<()> {
     usage.count_each_reply_once();
     if usage.turns.is_empty() {
         return Ok(());
@@ -75,8 +60,10 @@ pub fn record(event: &HookEvent, state: &Path) -> Result<()> {
             tokens.combine(&earlier.tokens, u32::max);
             thread = if thread.agent == UNATTRIBUTED { earlier.thread } else { thread };
         }
-        records
-            .insert(id, Record { schema: SCHEMA, id, time, folder: source.clone(), thread, context, tokens, is_copy });
+        records.insert(
+            id,
+            LedgerLine { schema: SCHEMA, id, time, folder: source.clone(), thread, context, tokens, is_copy },
+        );
     }
     lines.extend(records.values().map(serde_json::to_vec).collect::<Result<Vec<_>, _>>()?);
     files::write_atomically(&path, [lines.join(&b'\n'), vec![b'\n']].concat())
@@ -87,8 +74,8 @@ pub fn add_to(usage: &mut Usage, state: &Path, only: Option<&[PathBuf]>) -> Resu
     let only: Option<Vec<_>> =
         only.map(|folders| folders.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect());
     let (mut threads, mut contexts) = (FxHashMap::default(), FxHashMap::default());
-    for path in super::transcripts_under(&state.join(FOLDER), &mut usage.unreadable_files) {
-        let others = read(&path, |Record { id, time, folder, thread, context, tokens, is_copy, .. }| {
+    for path in lines::json_lines_under(&state.join(FOLDER), &mut usage.unreadable_files) {
+        let others = read(&path, |LedgerLine { id, time, folder, thread, context, tokens, is_copy, .. }| {
             if only.as_ref().is_none_or(|only| only.iter().any(|wanted| folder.starts_with(wanted))) {
                 let (thread, context) = (
                     number(thread, &mut threads, &mut usage.threads),

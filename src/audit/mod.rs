@@ -1,44 +1,44 @@
-//! What really ran, from Claude Code's transcripts. They are only read, and no message text leaves this module.
+//! What really ran, from a vendor's transcripts and agentdiff's own ledger.
 
-mod attribution;
 mod findings;
 mod ledger;
 mod lines;
 mod prices;
+mod report;
 mod totals;
-mod transcript;
 mod usage;
 
 pub use findings::{Findings, Shift, Unexpected};
-pub use ledger::{HookEvent, record};
+pub use ledger::record;
+pub use lines::{each_line, json_lines_under};
 pub use prices::Prices;
-pub use totals::{FanOut, Filter, OnVersion, Row, Totals};
-pub use usage::{MAIN, Tokens, UNATTRIBUTED, Usage};
+pub use report::Audit;
+pub use totals::{FanOut, OnVersion, Row, Selection, Totals};
+pub use usage::{Context, Thread, Tokens, Turn, UNATTRIBUTED, Usage, digest, number};
 
-use anyhow::Result;
-use rayon::prelude::*;
+use crate::host::Host;
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
-/// Reads every transcript under `folders`, and the ledger's records of them or, with `whole_ledger`, all of it.
-pub fn read(folders: &[PathBuf], state: &Path, whole_ledger: bool) -> Result<Usage> {
-    let mut unreadable = 0;
-    let paths: Vec<_> = folders.iter().flat_map(|folder| transcripts_under(folder, &mut unreadable)).collect();
-    let mut usage = attribution::join(paths.par_iter().map(|path| transcript::read(path)).collect());
-    usage.unreadable_files += unreadable;
-    ledger::add_to(&mut usage, state, (!whole_ledger).then_some(folders))?;
-    usage.count_each_reply_once();
-    Ok(usage)
+/// What must be known about a vendor's transcripts to audit them.
+pub trait Transcripts {
+    /// Where they are kept, the usual place first.
+    fn folders(&self, host: &Host) -> Vec<PathBuf>;
+    fn read(&self, folders: &[PathBuf]) -> Usage;
+    /// One session with its subagents, of which one may have just ended.
+    fn read_session(&self, main: &Path, subagent: Option<&Path>) -> Usage;
 }
 
-fn transcripts_under(folder: &Path, unreadable: &mut u64) -> Vec<PathBuf> {
-    let entries =
-        walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_map(|entry| {
-            entry.inspect_err(|error| *unreadable += u64::from(error.loop_ancestor().is_none() && folder.exists())).ok()
-        });
-    let is_transcript = |entry: &walkdir::DirEntry| {
-        entry.file_type().is_file()
-            && entry.path().extension().is_some_and(|own| own.eq_ignore_ascii_case("jsonl"))
-            && entry.file_name() != "journal.jsonl"
-    };
-    entries.filter(is_transcript).map(walkdir::DirEntry::into_path).collect()
+/// Reads the transcripts under `folder` and the ledger's records of them or, given none, all of both.
+pub fn read(transcripts: &dyn Transcripts, host: &Host, folder: Option<&Path>) -> Result<Usage> {
+    let folders = folder.map_or_else(|| transcripts.folders(host), |folder| vec![folder.to_owned()]);
+    let mut usage = transcripts.read(&folders);
+    ledger::add_to(&mut usage, &host.state, folder.map(|_| &folders[..]))?;
+    usage.count_each_reply_once();
+    ensure!(
+        usage.files > 0 || !usage.turns.is_empty(),
+        "there are no transcripts in {}; give the folder that holds them",
+        host.shorten(&folders[0])
+    );
+    Ok(usage)
 }

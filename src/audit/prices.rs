@@ -26,7 +26,8 @@ pub struct Prices<'p> {
 
 impl<'p> Prices<'p> {
     pub fn new(history: &'p History, file: Option<&Path>) -> Result<Self> {
-        let form = r#"it should look like {"claude-opus-5": {"input": 5, "output": 25, "cache_read": 0.5, "cache_write": 6.25}}"#;
+        let price = r#"{"input": 5, "output": 25, "cache_read": 0.5, "cache_write": 6.25}"#;
+        let form = format!("it should look like {{\"{}\": {price}}}", history.product().example_model);
         let read = |path: &Path| {
             serde_json::from_str(&crate::files::read_text(path)?)
                 .with_context(|| format!("cannot use {}; {form}", path.display()))

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub struct Filter<'f> {
+pub struct Selection<'f> {
     /// Inclusive, in UTC.
     pub since: Option<NaiveDate>,
     pub until: Option<NaiveDate>,
@@ -58,9 +58,9 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn of(usage: &Usage, filter: &Filter, prices: &Prices) -> Self {
+    pub fn of(usage: &Usage, selection: &Selection, prices: &Prices) -> Self {
         let start = |day: NaiveDate| day.and_time(NaiveTime::MIN).and_utc().timestamp();
-        let period = filter.since.map_or(0, start)..filter.until.map_or(i64::MAX, |day| start(day) + 86_400);
+        let period = selection.since.map_or(0, start)..selection.until.map_or(i64::MAX, |day| start(day) + 86_400);
         let mut sums: FxHashMap<(u32, u32), (u64, Tokens<u64>, u32)> = FxHashMap::default();
         for turn in usage.turns.iter().filter(|turn| period.contains(&turn.time.into())) {
             let (turns, tokens, time) = sums.entry((turn.thread, turn.context)).or_default();
@@ -71,14 +71,16 @@ impl Totals {
         let mut threads_by_version = BTreeMap::<&str, BTreeSet<(&str, u64)>>::new();
         for ((thread, context), (turns, tokens, time)) in sums {
             let (thread, context) = (&usage.threads[thread as usize], &usage.contexts[context as usize]);
-            if filter.agent.is_none_or(|agent| thread.agent.eq_ignore_ascii_case(agent))
-                && filter.project.is_none_or(|part| context.project.contains(part))
+            if selection.agent.is_none_or(|agent| thread.agent.eq_ignore_ascii_case(agent))
+                && selection.project.is_none_or(|part| context.project.contains(part))
             {
                 let row = rows.entry((&thread.agent, &context.version, &context.model, &context.effort)).or_default();
                 row.0 += turns;
                 row.1.combine(&tokens, u64::saturating_add);
                 threads_by_version.entry(&context.version).or_default().insert((&thread.session, thread.thread));
-                subagents.extend((thread.thread != 0).then_some((thread, time)));
+                if thread.thread != 0 {
+                    subagents.push((thread, time));
+                }
             }
         }
         let row =
@@ -95,7 +97,7 @@ impl Totals {
             };
         let mut rows: Vec<_> = rows.into_iter().map(row).collect();
         rows.sort_by_cached_key(|row| {
-            (row.agent != super::MAIN, row.agent.clone(), row.version.parse::<semver::Version>().ok())
+            (row.agent != crate::facts::key::MAIN, row.agent.clone(), row.version.parse::<semver::Version>().ok())
         });
         let on_version = |(version, threads): (&str, BTreeSet<(&str, u64)>)| {
             let own = || rows.iter().filter(|row| row.version == version);

@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub const MAIN: &str = "main";
 pub const UNATTRIBUTED: &str = "(unattributed)";
 
 /// The position of `item` in `all`, to which it is added if `numbers` has not met it.

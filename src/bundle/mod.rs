@@ -2,15 +2,15 @@
 
 mod bun;
 mod contents;
-mod package;
 mod strings;
-mod version;
+mod tarball;
 
-pub use package::{create_program, program_in, unpack};
+pub use bun::is_executable;
+pub use contents::Contents;
+pub use tarball::{create_program, unpack};
 
 use crate::files;
 use anyhow::{Context, Result, bail, ensure};
-use contents::Contents;
 use semver::Version;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -40,10 +40,13 @@ impl Runtime {
 
 pub struct Module {
     pub name: String,
-    range: Range<u64>,
+    pub range: Range<u64>,
 }
 
-/// A file recognised as Claude Code.
+/// Finds a product's version in a file's modules or, if it has none, in its payload. Fails on any other file.
+pub type Recogniser = fn(&Contents, &[Module], &Range<u64>) -> Result<Version>;
+
+/// A release's program: a script, or an executable that Bun made of one.
 pub struct Bundle {
     pub path: PathBuf,
     pub version: Version,
@@ -56,9 +59,8 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    /// Opens an executable, a `cli.js` or a package folder.
-    pub fn open(path: &Path) -> Result<Self> {
-        let path = dunce::canonicalize(program_in(path)?).with_context(|| format!("cannot read {}", path.display()))?;
+    pub fn open(path: &Path, product: &str, find_version: Recogniser) -> Result<Self> {
+        let path = dunce::canonicalize(path).with_context(|| format!("cannot read {}", path.display()))?;
         let contents = Contents(files::open(&path)?);
         let identity = files::identity(&path)?;
         let recognise = || -> Result<_> {
@@ -76,12 +78,12 @@ impl Bundle {
             };
             let source: u64 = modules.iter().map(|module| module.range.end - module.range.start).sum();
             ensure!(source <= MAX_SOURCE_BYTES, "its source is over the limit of {} GiB", MAX_SOURCE_BYTES >> 30);
-            let version = version::find(&contents, &modules, &payload)?;
+            let version = find_version(&contents, &modules, &payload)?;
             Ok((runtime, payload, modules, version))
         };
         let (runtime, payload, modules, version) = recognise().map_err(|why| {
             anyhow::anyhow!(
-                "{} is not a usable Claude Code release: {why:#}. Give its executable, cli.js, package folder or npm tarball, or a version number",
+                "{} is not a usable {product} release: {why:#}. Give its executable, cli.js, package folder or npm tarball, or a version number",
                 path.display()
             )
         })?;

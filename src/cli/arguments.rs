@@ -1,9 +1,10 @@
 //! The commands and the options that they share.
 
 use super::*;
-use crate::confine::Mechanism;
+use crate::facts::Range;
 use crate::host::PLATFORMS;
-use crate::releases::{Options, Range, Rel};
+use crate::lab::confine::Mechanism;
+use crate::releases::{Options, Rel};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,8 +1,7 @@
 use super::arguments::Format;
 use super::{Session, Status, output};
+use crate::facts::{Range, Weight};
 use crate::publish::Changelog;
-use crate::releases::Range;
-use crate::render::story::Weight;
 use anyhow::{Result, ensure};
 use std::ops::RangeBounds;
 

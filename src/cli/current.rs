@@ -1,6 +1,6 @@
-use super::diff::{Compared, Filter};
+use super::comparison::{Compared, Filter};
 use super::{Session, Status};
-use crate::facts::key;
+use crate::facts::{Use, catalog, key};
 use crate::releases::{Rel, Resolved};
 use crate::render::facts;
 use crate::store::Seen;
@@ -37,21 +37,12 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let mine = previous
         .as_ref()
         .filter(|_| was_seen)
-        .and_then(|previous| super::mine::upgrade_line(session, previous, &installed));
+        .and_then(|previous| session.explainer().upgrade_line(previous, &installed));
     let json = || {
         let mut json = compared
             .as_ref()
             .map_or(json!({"from": null, "to": snapshot.version, "changes": [], "not_compared": []}), Compared::json);
-        let headline = [
-            "agent.*.model",
-            "agent.*.model_cap",
-            "agent.*.effort",
-            "*.request.model",
-            "*.request.effort",
-            "session.*",
-            "limit.*",
-        ]
-        .map(String::from);
+        let headline = catalog::patterns(Use::Current);
         let facts = snapshot.facts.iter().filter(|(key, _)| key::selected(&headline, key));
         (json["version"], json["path"], json["mine"]) =
             (json!(snapshot.version), json!(path.to_string_lossy()), json!(mine));
@@ -60,7 +51,12 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     };
     session.output.emit(json, || {
         let mut document = facts::opening(&[&snapshot].into_iter().chain(&previous).collect::<Vec<_>>());
-        document.title(format!("Defaults of Claude Code {} at {}", snapshot.version, host.shorten(path)));
+        document.title(format!(
+            "Defaults of {} {} at {}",
+            releases.product().name,
+            snapshot.version,
+            host.shorten(path)
+        ));
         facts::overview(&snapshot, &mut document);
         match &compared {
             Some(compared) => {

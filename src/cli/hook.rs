@@ -1,18 +1,13 @@
 use super::{Session, Status, output};
-use crate::hook::{self, Installation, LEDGER_EVENTS, START_EVENT};
-use crate::observed::spawn::OBSERVING;
-use crate::progress::Quiet;
-use crate::releases::{Options, Releases};
+use crate::files;
+use crate::hook::{Hook, Hooks, Installation};
+use crate::lab::OBSERVING;
 use crate::render::{Document, words};
-use crate::text::plain;
-use crate::{audit, files};
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-
-const MOST_CHARACTERS: usize = 300;
 
 /// Answer Claude Code's hooks: say once what an upgrade changed, and report policy violations
 #[derive(clap::Args)]
@@ -69,35 +64,34 @@ impl Arguments {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let host = session.releases.host;
+    let Session { releases, vendor, .. } = session;
+    let (host, policy) = (releases.host, arguments.policy.as_deref());
+    let hook = Hook { releases, hooks: *vendor, configuration: *vendor, transcripts: *vendor, policy };
     match &arguments.action {
         Some(Action::Install { target, ledger, policy }) => {
             edit(session, target, Some(&Installation::for_host(host, *ledger, policy.clone())?))
         }
         Some(Action::Uninstall(target)) => edit(session, target, None),
         None if host.variable(OBSERVING).is_some() => Ok(()),
-        None if arguments.prepare => {
-            let options = Options { offline: true, ..session.releases.options.clone() };
-            hook::prepare(&Releases::new(host, options, &Quiet), arguments.policy.as_deref())
-        }
+        None if arguments.prepare => hook.prepare(),
         None if std::io::stdin().is_terminal() => {
             output::print("This command is for Claude Code to run. Set it up with `agentdiff hook install`.\n")
         }
-        None => answer(session, arguments),
+        None => answer(&hook),
     }?;
     Ok(Status::Fine)
 }
 
 fn edit(session: &Session, target: &Target, installation: Option<&Installation>) -> Result<()> {
     let host = session.releases.host;
-    let path = target.settings.clone().unwrap_or_else(|| host.claude_folder().join("settings.json"));
+    let path = target.settings.clone().unwrap_or_else(|| session.vendor.settings_file(host));
     let mut events = Vec::new();
     let changed = files::edit(&path, |before| {
         let after = std::str::from_utf8(before)
             .context("it is not UTF-8")
-            .and_then(|before| hook::edited(before, installation))
+            .and_then(|before| session.vendor.edit_settings(host, before, installation))
             .with_context(|| format!("{} is left as it is", path.display()))?;
-        events = hook::events_in(&after);
+        events = session.vendor.events_in(&after);
         Ok(after.into_bytes())
     })?;
     session.output.emit(
@@ -114,34 +108,17 @@ fn edit(session: &Session, target: &Target, installation: Option<&Installation>)
     )
 }
 
-fn answer(session: &Session, arguments: &Arguments) -> Result<()> {
+fn answer(hook: &Hook) -> Result<()> {
     let mut input = Vec::new();
     std::io::stdin().take(files::MAX_TEXT_BYTES).read_to_end(&mut input)?;
-    let event: audit::HookEvent = serde_json::from_slice(&input).unwrap_or_default();
-    let mut host = session.releases.host.clone();
-    host.folder = event.cwd.clone().filter(|folder| folder.is_dir()).unwrap_or(host.folder);
-    if LEDGER_EVENTS.contains(&event.hook_event_name.as_str()) {
-        return audit::record(&event, &host.state);
-    } else if !["", START_EVENT].contains(&event.hook_event_name.as_str()) {
-        return Ok(());
-    }
-    // Start-up waits for this answer, so nothing may be fetched or run.
-    let releases = Releases::new(
-        &host,
-        Options { offline: true, no_run: true, fresh: false, ..session.releases.options.clone() },
-        &Quiet,
-    );
-    let answer = hook::at_start(&releases, arguments.policy.as_deref(), event.source == "compact")?;
-    if !answer.lines.is_empty() {
-        let short = |line: &String| plain(&line[..line.floor_char_boundary(MOST_CHARACTERS)]);
-        let message = answer.lines.iter().map(short).collect::<Vec<_>>().join("\n");
-        output::print(&format!("{}\n", json!({"systemMessage": message})))?;
-    }
-    if answer.needs_preparing { prepare_detached(session, &host.folder, arguments) } else { Ok(()) }
+    let answer = hook.answer(&input)?;
+    output::print(&answer.reply)?;
+    answer.prepare_in.map_or(Ok(()), |project| prepare_detached(hook, &project))
 }
 
-fn prepare_detached(session: &Session, project: &Path, arguments: &Arguments) -> Result<()> {
-    let (host, options) = (session.releases.host, &session.releases.options);
+/// Starts `agentdiff hook --prepare` with this command's options.
+fn prepare_detached(hook: &Hook, project: &Path) -> Result<()> {
+    let (host, options) = (hook.releases.host, &hook.releases.options);
     let mut command = std::process::Command::new(&host.executable);
     let flags = [("--no-run", options.no_run), ("--unconfined", options.unconfined)];
     command.args(["hook", "--prepare"]).args(flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag));
@@ -152,7 +129,7 @@ fn prepare_detached(session: &Session, project: &Path, arguments: &Arguments) ->
             .filter_map(clap::ValueEnum::to_possible_value)
             .map(|name| format!("--sandbox={}", name.get_name())),
     );
-    command.args(arguments.policy.iter().flat_map(|policy| [Path::new("--policy"), policy]));
+    command.args(hook.policy.iter().flat_map(|policy| [Path::new("--policy"), policy]));
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     // With our pipes it would keep Claude Code waiting.

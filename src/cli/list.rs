@@ -1,15 +1,15 @@
 use super::{Session, Status};
-use crate::locate::{self, Install};
+use crate::releases::Install;
 use crate::render::{Document, Line};
 use anyhow::Result;
 use serde_json::json;
 
 pub fn run(session: &Session) -> Result<Status> {
     let host = session.releases.host;
-    let installs = locate::installs(host);
-    if installs.is_empty() {
-        session.releases.progress.warn(&locate::nothing_found(host));
-    }
+    let installs = session.releases.vendor.installs(host).unwrap_or_else(|nothing_found| {
+        session.releases.progress.warn(&nothing_found.to_string());
+        Vec::new()
+    });
     session.output.emit(
         || json!({"installs": installs}),
         || {
@@ -23,7 +23,10 @@ pub fn run(session: &Session) -> Result<Status> {
             document.table(&["Version", "Kind", "Path"], installs.iter().map(row).collect());
             document.bullets(installs.iter().filter_map(|install| install.problem.clone()).map(Line::from).collect());
             if !installs.is_empty() && installs.iter().all(|install| !install.active) {
-                document.paragraph("None is active: there is no `claude` on PATH.");
+                document.paragraph(format!(
+                    "None is active: there is no `{}` on PATH.",
+                    session.releases.product().command
+                ));
             }
             document
         },

@@ -20,25 +20,14 @@ pub struct Arguments {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    session.check_keys(&arguments.keys, &[])?;
+    session.releases.ensure_known(&arguments.keys, &[])?;
     let history = session.releases.history()?;
     let mut changes = session.releases.log(&arguments.keys)?;
     changes.retain(|change| !arguments.silent || change.notes.may_be_unannounced());
     // A log that just ends would read as "unchanged since".
-    let mut unknown_after = std::collections::BTreeMap::<_, Vec<_>>::new();
-    let newest = history.versions().next_back();
-    let mut blind_spots = Vec::new();
-    for key in history.selected(&arguments.keys) {
-        blind_spots.extend(history.blind_spots(key));
-        if newest.is_some_and(|newest| history.value(key, newest).is_none()) {
-            let last_known =
-                history.stretches(key, ..).into_iter().rfind(|stretch| stretch.evidence.reading.known().is_some());
-            unknown_after
-                .entry(last_known.map(|stretch| history.version_at(stretch.releases.end - 1)))
-                .or_default()
-                .push(key);
-        }
-    }
+    let (keys, newest) = (history.selected(&arguments.keys), history.versions().next_back());
+    let unknown_after = history.unknown_at_the_end(&keys);
+    let blind_spots: Vec<_> = keys.iter().flat_map(|key| history.blind_spots(key)).collect();
     let unknown = || {
         unknown_after.iter().flat_map(|(after, keys)| keys.iter().map(move |key| json!({"key": key, "after": after})))
     };

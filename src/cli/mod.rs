@@ -4,6 +4,7 @@ mod arguments;
 mod audit;
 mod changelog;
 mod check;
+mod comparison;
 mod current;
 mod diff;
 mod explain;
@@ -11,17 +12,17 @@ mod hook;
 mod list;
 mod log;
 mod manual;
-mod mine;
 mod output;
 mod show;
 mod site;
 mod snapshot;
 mod stamp;
 
-use crate::facts::{Snapshot, key};
+use crate::claude::Claude;
+use crate::explain::Explainer;
 use crate::host::Host;
 use crate::releases::Releases;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use arguments::{Cli, Command};
 use etcetera::BaseStrategy;
 use output::{Console, Output};
@@ -37,6 +38,7 @@ enum Status {
 
 /// What every command works with.
 struct Session<'s> {
+    vendor: &'s Claude,
     releases: Releases<'s>,
     output: Output,
 }
@@ -45,9 +47,9 @@ pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(unix)]
     if let [_, first, order] = &arguments[..]
-        && first == crate::confine::HELPER_ARGUMENT
+        && first == crate::lab::confine::HELPER_ARGUMENT
     {
-        return crate::confine::serve(&order.to_string_lossy())
+        return crate::lab::confine::serve(&order.to_string_lossy())
             .map(|status| ExitCode::from(status as u8))
             .unwrap_or_else(|why| {
                 eprintln!("{why:#}");
@@ -67,7 +69,7 @@ pub fn main() -> ExitCode {
     }
     ExitCode::from(result.unwrap_or_else(|why| {
         console.error(&format!("{why:#}"));
-        match why.is::<crate::releases::NotObserved>() {
+        match why.is::<crate::explain::NotObserved>() {
             _ if must_not_fail => Status::Fine,
             true => Status::NotEstablished,
             false => Status::Error,
@@ -80,7 +82,9 @@ const INTERRUPTED: u8 = 130;
 fn run(cli: Cli, console: &Console) -> Result<Status> {
     let host = host()?;
     let output = Output::new(cli.common.format, cli.command.formats())?;
-    let session = Session { releases: Releases::new(&host, cli.common.options(&host)?, console), output };
+    let vendor = &Claude;
+    let session =
+        Session { vendor, releases: Releases::new(vendor, &host, cli.common.options(&host)?, console), output };
     match cli.command {
         Command::Current(arguments) => current::run(&session, &arguments),
         Command::Diff(arguments) => diff::run(&session, &arguments),
@@ -115,15 +119,19 @@ fn host() -> Result<Host> {
 }
 
 impl Session<'_> {
-    /// Fails on a pattern that selects no key of any release, since that is a typing error.
-    fn check_keys(&self, patterns: &[String], snapshots: &[&Snapshot]) -> Result<()> {
-        let at_hand = || snapshots.iter().flat_map(|snapshot| snapshot.facts.keys()).map(String::as_str);
-        let unseen = patterns.iter().filter(|pattern| !at_hand().any(|key| key::matches(pattern, key)));
-        for pattern in unseen {
-            if let Some(why) = self.releases.history()?.including(snapshots).misspelling(pattern) {
-                bail!(why);
-            }
+    fn explainer(&self) -> Explainer<'_> {
+        Explainer { releases: &self.releases, configuration: self.vendor }
+    }
+}
+
+impl Status {
+    /// Without `--exit-code`, a comparison fails only if it has nothing at all to report.
+    pub fn of_comparison(changed: bool, conclusive: bool, has_facts: bool, is_gate: bool) -> Self {
+        match is_gate {
+            true if changed => Self::Changed,
+            true if !conclusive => Self::NotEstablished,
+            _ if !has_facts => Self::NotEstablished,
+            _ => Self::Fine,
         }
-        Ok(())
     }
 }

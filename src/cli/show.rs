@@ -1,5 +1,5 @@
 use super::{Session, Status};
-use crate::facts::key;
+use crate::facts::{Use, catalog};
 use crate::releases::Rel;
 use crate::render::{Line, facts, words};
 use anyhow::Result;
@@ -23,25 +23,26 @@ pub struct Arguments {
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let mut snapshot = session.releases.snapshot(&arguments.release)?;
-    session.check_keys(&arguments.keys, &[&snapshot])?;
+    session.releases.ensure_known(&arguments.keys, &[&snapshot])?;
     let is_overview = arguments.keys.is_empty();
     if !is_overview {
         snapshot.facts = session.releases.history()?.selection(&snapshot, &arguments.keys);
     } else if snapshot.known_facts() == 0 {
-        let core = [&key::LIMITS[..], &["agent.*.model", "session.model"]].concat().into_iter().map(String::from);
-        snapshot.facts = session.releases.history()?.selection(&snapshot, &core.collect::<Vec<_>>());
+        let mut core = catalog::patterns(Use::Limits);
+        core.extend(["agent.*.model", "session.model"].map(String::from));
+        snapshot.facts = session.releases.history()?.selection(&snapshot, &core);
     }
     session.output.emit(
         || serde_json::json!(snapshot),
         || {
             let mut document = facts::opening(&[&snapshot]);
-            document.title(format!("Claude Code {}", facts::dated(&snapshot)));
+            document.title(format!("{} {}", session.releases.product().name, facts::dated(&snapshot)));
             if is_overview {
                 facts::overview(&snapshot, &mut document);
                 let disputed = snapshot
                     .facts
                     .iter()
-                    .filter(|(key, fact)| fact.declared.is_some() && !key::differs_by_witness(key));
+                    .filter(|(key, fact)| fact.declared.is_some() && !catalog::kind(key).differs_by_witness);
                 let disputed: BTreeMap<_, _> = disputed.map(|(key, fact)| (key.clone(), fact.clone())).collect();
                 if !disputed.is_empty() {
                     document.heading("Where the run and the source disagree");

@@ -1,5 +1,6 @@
 use super::{Session, Status};
-use crate::releases::{Filled, Outcome, Range, Rel, Releases};
+use crate::facts::Range;
+use crate::releases::{Filled, Filling, Rel, Releases};
 use crate::render::{Document, Line, words};
 use anyhow::Result;
 use serde_json::json;
@@ -55,7 +56,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         let written = match target {
             Target::Many(range) => releases.fill(range, out),
             Target::One(rel) => releases.snapshot(rel).and_then(|snapshot| {
-                Ok(vec![Filled { outcome: Releases::write(&snapshot, out)?, version: snapshot.version }])
+                Ok(vec![Filled { filling: Releases::write(&snapshot, out)?, version: snapshot.version }])
             }),
         };
         match written {
@@ -69,33 +70,30 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     }
     let mut builds = 0;
     if let Some(platforms) = &arguments.builds {
-        let present = filled.iter().filter(|filled| !matches!(filled.outcome, Outcome::Failed(_)));
+        let present = filled.iter().filter(|filled| !matches!(filled.filling, Filling::Failed(_)));
         let versions: Vec<_> = present.map(|filled| filled.version.clone()).collect();
-        for Filled { version, outcome } in releases.fill_builds(&versions, platforms, out)? {
-            match outcome {
-                Outcome::Failed(why) => failed.push(format!("{version}: {why:#}")),
+        for Filled { version, filling } in releases.fill_builds(&versions, platforms, out)? {
+            match filling {
+                Filling::Failed(why) => failed.push(format!("{version}: {why:#}")),
                 _ => builds += 1,
             }
         }
     }
     let (mut written, mut kept, mut incomplete) = (Vec::new(), 0, Vec::new());
-    for Filled { version, outcome } in filled {
-        match outcome {
-            Outcome::Kept => kept += 1,
-            Outcome::Failed(why) => failed.push(format!("{version}: {why:#}")),
-            Outcome::Written => written.push(version),
-            Outcome::Incomplete(why) => {
+    for Filled { version, filling } in filled {
+        match filling {
+            Filling::Kept => kept += 1,
+            Filling::Failed(why) => failed.push(format!("{version}: {why:#}")),
+            Filling::Written => written.push(version),
+            Filling::Incomplete(why) => {
                 incomplete.push(format!("{version}: {why}"));
                 written.push(version);
             }
         }
     }
     for version in written.iter().filter(|_| arguments.strict) {
-        let lost = Releases::facts_lost_by(version, out)?;
+        let lost = Releases::set_aside_if_poorer(version, out)?;
         if !lost.is_empty() {
-            // Left in place, it would count as done, and the next run would pass.
-            let path = crate::store::snapshot_path(out, version);
-            std::fs::rename(&path, path.with_extension("rejected"))?;
             incomplete.push(format!(
                 "{version}: no longer known: {}; set aside as {version}.rejected",
                 words::short_list(&lost, 4)

@@ -1,8 +1,7 @@
 use super::arguments::Format;
 use super::{Session, Status, output};
-use crate::claims::About;
-use crate::facts::{Snapshot, key};
-use crate::releases::{Checker, Rel};
+use crate::check::{About, Checker};
+use crate::releases::Rel;
 use crate::render::{Document, words};
 use anyhow::Result;
 use serde_json::json;
@@ -38,23 +37,14 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         return Ok(Status::NotEstablished);
     }
     let about = if arguments.mine { About::Mine } else { About::Defaults };
-    let mut checker = Checker::new(releases, release, defaults)?;
+    let mut checker = Checker::new(session.explainer(), release, defaults)?;
     let integrity = checker.integrity()?;
-    let usual = ["agent.*.model", "agent.*.effort", "agent.*.request.model", "agent.*.request.effort", "limit.*"]
-        .map(String::from);
-    let known = checker.facts(about, None).ok().cloned();
-    session.check_keys(&arguments.keys, known.as_ref().as_slice())?;
-    let mut stamp =
-        checker.stamp(about, if arguments.keys.is_empty() { &usual } else { &arguments.keys }, integrity.as_deref())?;
-    if arguments.keys.is_empty() {
-        // An agent that is not on offer shows only in source, so a claim on it could not be checked later.
-        let is_hidden = |known: &Snapshot, key: &str| {
-            !arguments.mine && key.starts_with("agent.") && known.withholds(key::parts(key).name)
-        };
-        stamp.facts.retain(|key, _| {
-            known.as_ref().is_some_and(|known| known.facts.contains_key(key) && !is_hidden(known, key))
-        });
-    }
+    let mut stamp = if arguments.keys.is_empty() {
+        checker.usual_stamp(about, integrity.as_deref())?
+    } else {
+        releases.ensure_known(&arguments.keys, checker.facts(about, None).ok().as_slice())?;
+        checker.stamp(about, &arguments.keys, integrity.as_deref())?
+    };
     let unknown: Vec<_> = stamp.facts.extract_if(.., |_, fact| fact.value.is_none()).collect();
     let keys = words::short_list(&unknown.iter().map(|(key, _)| key).collect::<Vec<_>>(), 3);
     let why =

@@ -1,6 +1,6 @@
 //! Compares two snapshots. What is not known on both sides is listed, never reported as a change.
 
-use crate::facts::{Change, Evidence, NotCompared, Reading, Snapshot, Witness, key};
+use crate::facts::{Change, Evidence, NotCompared, Reading, Snapshot, Use, Witness, catalog, key};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -27,7 +27,7 @@ pub fn compare<'s>(key: &str, old: &Evidence<'s>, new: &Evidence<'s>) -> Compari
         _ => return Comparison::Same,
     };
     let conditions = old.conditions.zip(new.conditions).filter(|_| observed.is_some());
-    match conditions.and_then(|(old, new)| old.difference(new, key)) {
+    match conditions.and_then(|(old, new)| old.difference(new, catalog::kind(key).varies_with)) {
         None => Comparison::Changed(from, to),
         Some(why) => match declared {
             Some((from, to)) if from == to => Comparison::Same,
@@ -83,7 +83,7 @@ pub fn diff(old: &Snapshot, new: &Snapshot, patterns: &[String]) -> Diff {
             }
         }
     }
-    let core = ["agent.*.model", "agent.*.exists"].map(String::from);
+    let core = catalog::patterns(Use::Gate);
     let asked = if patterns.is_empty() { &core[..] } else { patterns };
     let wide: Vec<_> = asked.iter().filter(|pattern| pattern.contains('*')).cloned().collect();
     let broke_down = [old, new].iter().any(|side| side.failure().is_some() || side.could_not_run());
@@ -119,21 +119,12 @@ fn silent_families(snapshot: &Snapshot) -> Vec<(&str, &str)> {
     let mut families = Vec::new();
     for (witness, record) in &snapshot.witnesses {
         for (pattern, why) in &record.gaps {
-            let (pattern, why) = (pattern.as_str(), why.as_str());
-            match (pattern, witness) {
-                ("*", Witness::Named) => families.push(("env.*.exists", why)),
-                ("*", Witness::Declared) => families.extend([
-                    ("agent.*.definition.*", why),
-                    ("env.*.exists", if has_names { UNPREFIXED } else { why }),
-                    ("env.*.default", why),
-                ]),
-                ("*", Witness::Observed) => families.extend(
-                    ["agent.*.request.*", "session.*", "session.interactive.*", "precedence.*", "env.*.reaches"]
-                        .map(|family| (family, why)),
-                ),
-                ("env.*.default", _) => {}
-                _ if pattern.contains('*') => families.push((pattern, why)),
-                _ => {}
+            if pattern == "*" {
+                let is_listed_in_part = |family| family == catalog::VARIABLES && has_names;
+                let reason = |family| if is_listed_in_part(family) { UNPREFIXED } else { why.as_str() };
+                families.extend(catalog::families_of(*witness).iter().map(|family| (*family, reason(*family))));
+            } else if pattern.contains('*') && pattern != catalog::FALLBACKS {
+                families.push((pattern.as_str(), why.as_str()));
             }
         }
     }

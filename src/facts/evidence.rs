@@ -1,6 +1,6 @@
 //! Everything that a snapshot has on one key, also when it holds no fact for it.
 
-use super::{Conditions, Fact, Reading, Record, Witness, key};
+use super::{Conditions, Fact, Reading, Record, Witness, catalog, key};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -61,8 +61,8 @@ impl<'s> Evidence<'s> {
             Some(value) => Reading::Known(value),
             None => {
                 let gap = || {
-                    let asked = witnesses.iter().rev().filter(|(witness, _)| witness.can_speak_of(key));
-                    asked.into_iter().find_map(|(_, record)| record.gap(key))
+                    let asked = catalog::kind(key).witnesses;
+                    asked.iter().rev().find_map(|witness| witnesses.get(witness)?.gap(key))
                 };
                 Reading::Unknown(
                     fact.and_then(|fact| fact.unknown.as_deref()).or_else(gap).unwrap_or("no witness established it"),

@@ -18,25 +18,6 @@ pub enum Witness {
 }
 
 impl Witness {
-    /// Whether this witness ever establishes such a key, and so whether its failure explains a gap.
-    pub fn can_speak_of(self, key: &str) -> bool {
-        let super::key::Parts { topic, field, .. } = super::key::parts(key);
-        match self {
-            Self::Named => field == "exists",
-            Self::Declared => {
-                !matches!(topic, "session" | "precedence" | "tool")
-                    && !matches!(field, "offered" | "background" | "reaches")
-                    && !field.starts_with("request.")
-            }
-            Self::Observed => match topic {
-                "env" => field == "reaches",
-                "alias" => field.is_empty(),
-                "model" => field != "exists",
-                _ => !field.starts_with("definition."),
-            },
-        }
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Named => "named",

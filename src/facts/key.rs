@@ -80,43 +80,22 @@ pub fn agent(name: &str, field: &str) -> String {
     format!("agent.{}.{field}", part(name))
 }
 
+/// The key of what the main conversation or an agent asks for: its `model` or its `effort`.
+pub fn in_use(agent_name: &str, what: &str) -> String {
+    if agent_name == MAIN { format!("session.{what}") } else { agent(agent_name, &format!("request.{what}")) }
+}
+
 /// The key that says whether the subject of `key` exists.
 pub fn existence(key: &str) -> String {
     let Parts { topic, name, .. } = parts(key);
     [topic, ".", name, ".exists"].concat()
 }
 
-/// The agent that a call gets when it names none.
-pub const GENERAL_AGENT: &str = "general-purpose";
+/// What the main conversation is called among the agents.
+pub const MAIN: &str = "main";
 pub const SPAWN_DEPTH: &str = "limit.spawn_depth";
 pub const CONCURRENT: &str = "limit.concurrent_subagents";
 pub const PER_SESSION: &str = "limit.subagents_per_session";
-pub const LIMITS: [&str; 3] = [SPAWN_DEPTH, CONCURRENT, PER_SESSION];
-
-/// The variable that overrides each limit.
-pub const LIMIT_VARIABLES: [(&str, &str); 3] = [
-    (SPAWN_DEPTH, "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"),
-    (CONCURRENT, "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"),
-    (PER_SESSION, "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"),
-];
-
-/// What the names of Claude Code's own variables begin with.
-pub const VARIABLE_PREFIXES: [&str; 2] = ["CLAUDE_", "ANTHROPIC_"];
-/// What the name of any other variable holds if it sets a model, an effort or a cap.
-pub const VARIABLE_TOPICS: [&str; 4] = ["MAX_", "_MODEL", "EFFORT", "THINKING"];
-
-pub fn is_variable_byte(byte: &u8) -> bool {
-    byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b'_'
-}
-
-pub fn has_variable_prefix(name: &str) -> bool {
-    VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-}
-
-/// The source holds a prompt's template and a run shows it filled in, so the two never agree.
-pub fn differs_by_witness(key: &str) -> bool {
-    matches!(parts(key), Parts { topic: "agent", field: "prompt", .. })
-}
 
 /// Up to three of `known` that `mistyped` may have meant.
 pub fn suggestions<'k>(mistyped: &str, known: impl Iterator<Item = &'k str>) -> Vec<&'k str> {

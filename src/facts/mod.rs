@@ -1,15 +1,24 @@
 //! What is known about one release: a sorted map from stable keys to values.
 
+pub mod catalog;
 mod change;
+mod conditions;
 mod evidence;
 mod fact;
 pub mod key;
+mod kind;
 pub mod model;
+mod product;
+mod range;
 mod snapshot;
 mod testimony;
 
 pub use change::{BlindSpot, Change, NotCompared, Verdict};
+pub use conditions::{Condition, Conditions, Login, Memory, Platform, RemoteFlags};
 pub use evidence::Evidence;
 pub use fact::{Fact, Reading, Witness, text_digest};
+pub use kind::{Follows, Kind, Ranking, Use, Weight, Wording};
+pub use product::{Product, Track};
+pub use range::{Range, version};
 pub use snapshot::{NewerSchema, Package, SCHEMA, Snapshot};
-pub use testimony::{Conditions, Record, Testimony};
+pub use testimony::{Record, Testimony};

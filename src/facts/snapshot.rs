@@ -10,16 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub const SCHEMA: u32 = 1;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("it has schema {0}, and this agentdiff reads {SCHEMA}; upgrade agentdiff")]
 pub struct NewerSchema(pub u32);
-
-impl std::fmt::Display for NewerSchema {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "it has schema {}, and this agentdiff reads {SCHEMA}; upgrade agentdiff", self.0)
-    }
-}
-
-impl std::error::Error for NewerSchema {}
 
 /// The published package that a snapshot was made from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,10 +22,16 @@ pub struct Package {
     pub integrity: String,
 }
 
-/// The facts of one Claude Code release.
+/// The facts of one release, for one account.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
     pub schema: u32,
+    /// Whose release it is; see [`super::Track`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub product: Option<String>,
+    /// The account that it holds for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
     pub version: Version,
     /// When the registry published it (RFC 3339, UTC).
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -81,6 +80,8 @@ impl Snapshot {
         let witnesses = [(Witness::Declared, declared.record), (Witness::Observed, observed.record)].into();
         Self {
             schema: SCHEMA,
+            product: None,
+            account: None,
             version,
             published: None,
             previous: None,

@@ -1,38 +1,10 @@
 //! What one witness says about a release, and how far its word reaches.
 
-use super::{Fact, key};
+use super::{Conditions, Fact, key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
-
-/// What an observation holds under.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Conditions {
-    pub platform: String,
-    /// Whether the host has over 4 GB, on which some limits depend.
-    pub memory: String,
-    pub login: String,
-    pub remote_flags: String,
-}
-
-impl Conditions {
-    /// The condition that differs between the two and on which `key` can depend.
-    pub fn difference(&self, other: &Self, key: &str) -> Option<String> {
-        let by_platform = ["agent.*.request.tools", "agent.*.prompt", "tool.spawn.parameters"];
-        let system = |platform: &str| platform.split('-').next().map(str::to_owned);
-        let (ours, theirs) = if key == key::CONCURRENT && self.memory != other.memory {
-            (&self.memory, &other.memory)
-        } else if system(&self.platform) != system(&other.platform)
-            && by_platform.iter().any(|pattern| key::matches(pattern, key))
-        {
-            (&self.platform, &other.platform)
-        } else {
-            return None;
-        };
-        Some(format!("observed under different conditions ({ours}; {theirs})"))
-    }
-}
 
 /// How a witness fared, as stored with a snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,95 +1,96 @@
-//! The hook that Claude Code runs: installing it, and what it says as a session starts.
+//! The hook that a vendor's tool runs: what it says as a session starts, and what it records as one ends.
 //!
 //! A project's files are anyone's, so the hook never uses the network.
 
 mod news;
 mod policy;
 mod preparation;
-mod settings;
+mod start;
+mod vendor;
 
-pub use preparation::prepare;
-pub use settings::{Installation, LEDGER_EVENTS, START_EVENT, edited, events_in};
+pub use vendor::{Hooks, Installation, Occasion};
 
-use crate::bundle::Bundle;
-use crate::facts::Snapshot;
-use crate::host::Host;
-use crate::releases::{Releases, Resolved};
-use crate::{files, locate};
-use anyhow::{Context, Result, ensure};
+use crate::audit::{self, Transcripts};
+use crate::explain::{Configuration, Explainer};
+use crate::progress::Quiet;
+use crate::releases::{Options, Releases, Resolved};
+use crate::text::plain;
+use anyhow::{Result, ensure};
 use policy::Policy;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// How many changes or violations are named.
+/// How many changes or violations are named, and how long a line may be.
 const MOST_LINES: usize = 4;
-/// How a release that has it describes a hook that is started without a shell.
-const EXEC_FORM: &str = "exec form";
+const MOST_BYTES: usize = 300;
 
-impl Installation {
-    pub fn for_host(host: &Host, ledger: bool, policy: Option<String>) -> Result<Self> {
-        let program = match host.programs("agentdiff").is_empty() {
-            // The plain name holds on any machine, so a team can commit the file.
-            false => "agentdiff",
-            true => host.executable.to_str().context("agentdiff's own path is not Unicode")?,
-        };
-        // Git Bash, which runs the shell form on Windows, would take backslashes for escapes.
-        let program = if cfg!(windows) { program.replace('\\', "/") } else { program.to_owned() };
-        let release = locate::current(host).and_then(|(path, _)| Bundle::open(&path));
-        let has_exec_form = release.is_ok_and(|release| release.holds(EXEC_FORM).unwrap_or(false));
-        Ok(Self { program, has_exec_form, ledger, policy })
-    }
+pub struct Hook<'h> {
+    /// Lends the vendor, the host and the options; the hook makes its own, which stay offline.
+    pub releases: &'h Releases<'h>,
+    pub hooks: &'h dyn Hooks,
+    pub configuration: &'h dyn Configuration,
+    pub transcripts: &'h dyn Transcripts,
+    /// The policy's file, if not one of the usual.
+    pub policy: Option<&'h Path>,
 }
 
-/// What a start-up comes to.
 #[derive(Default)]
 pub struct Answer {
-    pub lines: Vec<String>,
-    /// Whether [`prepare`] should now run in the background.
-    pub needs_preparing: bool,
+    /// For standard output.
+    pub reply: String,
+    /// The project in which [`Hook::prepare`] should now run, in the background.
+    pub prepare_in: Option<PathBuf>,
 }
 
-/// `releases` must neither fetch nor run, since the session waits. A compaction does not repeat the policy.
-pub fn at_start(releases: &Releases, named_policy: Option<&Path>, is_compaction: bool) -> Result<Answer> {
-    let policy = if is_compaction { Policy::default() } else { Policy::find(releases.host, named_policy) };
-    answer(releases, &policy).or_else(|why| match policy.is_empty() {
-        true => Err(why),
-        false => Ok(Answer { lines: policy.unenforced(&format!("{why:#}")), needs_preparing: false }),
-    })
-}
-
-fn answer(releases: &Releases, policy: &Policy) -> Result<Answer> {
-    let installed = installed(releases.host)?;
-    let (identity, told) = (releases.identity(&installed)?, releases.host.state.join("told"));
-    let is_news = files::read(&told).ok().as_deref() != Some(identity.as_bytes());
-    if !is_news && policy.is_empty() {
-        return Ok(Answer::default());
-    }
-    let snapshot = releases.stored(&installed)?;
-    let mut is_ready = snapshot.as_ref().is_some_and(is_whole);
-    let mut lines = if is_news { news::tell(releases, &installed, snapshot.as_ref())? } else { Vec::new() };
-    if is_news && is_ready {
-        files::write_atomically(&told, &identity)?;
-    }
-    let setback = preparation::recent_setback(releases.host, &identity, policy);
-    match snapshot {
-        Some(snapshot) => {
-            let verdict = policy.check(releases, installed, snapshot, setback.as_deref())?;
-            lines.extend(verdict.lines);
-            is_ready &= verdict.lacking.is_none();
+impl Hook<'_> {
+    pub fn answer(&self, input: &[u8]) -> Result<Answer> {
+        let (occasion, folder) = self.hooks.parse_call(input)?;
+        let mut host = self.releases.host.clone();
+        if let Some(folder) = folder.filter(|folder| folder.is_dir()) {
+            host.folder = folder;
         }
-        None => lines.extend(policy.unenforced(setback.as_deref().unwrap_or(policy::EXAMINING))),
+        // Start-up waits for this answer, so nothing may be fetched or run.
+        let options = Options { offline: true, no_run: true, fresh: false, ..self.releases.options.clone() };
+        let releases = Releases::new(self.releases.vendor, &host, options, &Quiet);
+        let policy = match occasion {
+            Occasion::Start => self.find_policy(&releases),
+            // The policy was told of when the session began.
+            Occasion::Compaction => Policy::default(),
+            Occasion::End { main, subagent } => {
+                audit::record(self.transcripts.read_session(&main, subagent.as_deref()), &main, &host.state)?;
+                return Ok(Answer::default());
+            }
+            Occasion::Other => return Ok(Answer::default()),
+        };
+        let greeting = start::greet(Explainer { releases: &releases, configuration: self.configuration }, &policy)?;
+        let lines: Vec<_> =
+            greeting.lines.iter().map(|line| plain(&line[..line.floor_char_boundary(MOST_BYTES)])).collect();
+        Ok(Answer {
+            reply: if lines.is_empty() { String::new() } else { self.hooks.reply(&lines.join("\n")) },
+            prepare_in: greeting.needs_preparing.then(|| host.folder.clone()),
+        })
     }
-    Ok(Answer { lines, needs_preparing: !is_ready && setback.is_none() })
+
+    /// Fills the caches that the next start-up answers from.
+    pub fn prepare(&self) -> Result<()> {
+        let options = Options { offline: true, ..self.releases.options.clone() };
+        let releases = Releases::new(self.releases.vendor, self.releases.host, options, &Quiet);
+        preparation::prepare(
+            Explainer { releases: &releases, configuration: self.configuration },
+            &self.find_policy(&releases),
+        )
+    }
+
+    fn find_policy(&self, releases: &Releases) -> Policy {
+        Policy::find(releases.host, releases.product(), self.hooks.project_folder(), self.policy)
+    }
 }
 
-fn is_whole(snapshot: &Snapshot) -> bool {
-    snapshot.witnesses.values().all(|record| record.revision.is_some() && !record.failed)
-}
-
-/// With no `claude` on PATH the newest install stands in, but never one that the project brings.
-fn installed(host: &Host) -> Result<Resolved> {
-    let (path, guess) = locate::current(host)?;
+/// With none on PATH the newest install stands in, but never one that the project brings.
+fn installed(releases: &Releases) -> Result<Resolved> {
+    let host = releases.host;
+    let (path, guess) = releases.vendor.current(host)?;
     let project = dunce::canonicalize(&host.folder)?;
     let is_projects = path.starts_with(&project) && !dunce::canonicalize(&host.home)?.starts_with(&project);
-    ensure!(guess.is_none() || !is_projects, "there is no `claude` on PATH");
+    ensure!(guess.is_none() || !is_projects, "there is no `{}` on PATH", releases.product().command);
     Ok(Resolved::File(path))
 }

@@ -1,9 +1,9 @@
 //! What changed since the release that the user was last told of.
 
 use super::MOST_LINES;
-use crate::facts::{NewerSchema, Snapshot};
+use crate::facts::{NewerSchema, Snapshot, Weight};
 use crate::releases::{Releases, Resolved};
-use crate::render::story::{self, Weight};
+use crate::render::story;
 use crate::store;
 use anyhow::Result;
 
@@ -27,7 +27,7 @@ pub fn tell(releases: &Releases, installed: &Resolved, own: Option<&Snapshot>) -
     let mut entries = story::tell(&diff.changes, &|_, _| None);
     entries.retain(|entry| entry.weight <= Weight::Agents);
     let source = if published.is_some() { " (as published)" } else { "" };
-    let upgrade = format!("agentdiff: Claude Code {} → {}{source}", old.version, new.version);
+    let upgrade = format!("agentdiff: {} {} → {}{source}", releases.product().name, old.version, new.version);
     if entries.is_empty() {
         let unobserved = new.unobserved().or(old.unobserved()).filter(|_| old.version != new.version);
         return Ok(unobserved.map(|why| format!("{upgrade} may have changed defaults; {why}.")).into_iter().collect());

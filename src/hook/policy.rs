@@ -1,25 +1,25 @@
 //! The project's policy, and what the hook says of it. One that is not being enforced says so.
 
 use super::MOST_LINES;
-use crate::claims::{Standing, Test};
-use crate::facts::Snapshot;
+use crate::check::{Checker, ClaimFile, Standing, Test};
+use crate::explain::Explainer;
+use crate::facts::{Product, Snapshot};
 use crate::host::Host;
-use crate::releases::{Checker, Paper, Releases, Resolved};
+use crate::releases::Resolved;
 use crate::render::words;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
 pub const EXAMINING: &str = "the release is being examined; it is checked from the next start on";
-const USUAL_NAMES: [&str; 4] = ["AGENTDIFF.md", "agentdiff.toml", ".claude/agentdiff.md", ".claude/agentdiff.toml"];
 
 #[derive(Default)]
 pub struct Policy {
-    pub papers: Vec<Paper>,
+    pub files: Vec<ClaimFile>,
     /// Files that hold no claims to check, each with the reason.
     unusable: Vec<(PathBuf, String)>,
 }
 
-pub struct Verdict {
+pub struct Enforcement {
     pub lines: Vec<String>,
     /// Why facts that a claim needs could not be had.
     pub lacking: Option<String>,
@@ -35,15 +35,21 @@ fn not_enforced(path: &Path, why: &str) -> String {
 
 impl Policy {
     /// Every policy file of the nearest folder that has claims, up to the repository's root.
-    pub fn find(host: &Host, named: Option<&Path>) -> Self {
-        let names: Vec<&Path> = named.map_or(USUAL_NAMES.map(Path::new).into(), |named| vec![named]);
+    pub fn find(host: &Host, product: &Product, settings_folder: &str, named: Option<&Path>) -> Self {
+        let names = match named {
+            Some(named) => vec![named.to_owned()],
+            None => {
+                let tucked_away = ["agentdiff.md", "agentdiff.toml"].map(|name| Path::new(settings_folder).join(name));
+                ["AGENTDIFF.md".into(), "agentdiff.toml".into()].into_iter().chain(tucked_away).collect()
+            }
+        };
         let root = host.folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&host.folder);
         let (mut policy, mut prose) = (Self::default(), Vec::new());
         for folder in host.folder.ancestors().take_while(|folder| folder.starts_with(root)) {
             for path in names.iter().map(|name| folder.join(name)).filter(|path| path.symlink_metadata().is_ok()) {
-                match Paper::read(&path, true) {
-                    Ok(paper) if paper.blocks.is_empty() && paper.faults.is_empty() => prose.push(path),
-                    Ok(paper) => policy.papers.push(paper),
+                match ClaimFile::read(&path, true, product) {
+                    Ok(file) if !file.has_claims() => prose.push(path),
+                    Ok(file) => policy.files.push(file),
                     Err(why) => policy.unusable.push((path, format!("{why:#}"))),
                 }
             }
@@ -59,7 +65,7 @@ impl Policy {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.papers.is_empty() && self.unusable.is_empty()
+        self.files.is_empty() && self.unusable.is_empty()
     }
 
     fn unusable_lines(&self) -> Vec<String> {
@@ -69,9 +75,9 @@ impl Policy {
     /// What to say when there is no release to check it against.
     pub fn unenforced(&self, why: &str) -> Vec<String> {
         let mut lines = self.unusable_lines();
-        for paper in &self.papers {
-            let fault = paper.faults.first().map(|fault| format!("line {}: {}", fault.line, fault.why));
-            lines.push(not_enforced(&paper.path, fault.as_deref().unwrap_or(why)));
+        for file in &self.files {
+            let fault = file.faults.first().map(|fault| format!("line {}: {}", fault.line, fault.why));
+            lines.push(not_enforced(&file.path, fault.as_deref().unwrap_or(why)));
         }
         lines
     }
@@ -79,26 +85,31 @@ impl Policy {
     /// `setback` is why the last try to get the release's facts failed.
     pub fn check(
         &self,
-        releases: &Releases,
+        explainer: Explainer,
         installed: Resolved,
         snapshot: Snapshot,
         setback: Option<&str>,
-    ) -> Result<Verdict> {
-        let mut verdict = Verdict { lines: self.unusable_lines(), lacking: None };
-        if !self.papers.is_empty() {
-            let mut checker = Checker::new(releases, installed, snapshot)?;
-            for paper in &self.papers {
-                check_paper(paper, &mut checker, setback, &mut verdict)?;
+    ) -> Result<Enforcement> {
+        let mut enforcement = Enforcement { lines: self.unusable_lines(), lacking: None };
+        if !self.files.is_empty() {
+            let mut checker = Checker::new(explainer, installed, snapshot)?;
+            for file in &self.files {
+                check_file(file, &mut checker, setback, &mut enforcement)?;
             }
         }
-        Ok(verdict)
+        Ok(enforcement)
     }
 }
 
-fn check_paper(paper: &Paper, checker: &mut Checker, setback: Option<&str>, verdict: &mut Verdict) -> Result<()> {
+fn check_file(
+    file: &ClaimFile,
+    checker: &mut Checker,
+    setback: Option<&str>,
+    enforcement: &mut Enforcement,
+) -> Result<()> {
     let mut broken = Vec::new();
-    let mut unenforced: Vec<_> = paper.faults.iter().map(|fault| (fault.line, fault.why.clone())).collect();
-    for block in &paper.blocks {
+    let mut unenforced: Vec<_> = file.faults.iter().map(|fault| (fault.line, fault.why.clone())).collect();
+    for block in &file.blocks {
         for claim in &block.claims {
             if let Some(fault) = checker.key_fault(block, claim) {
                 unenforced.push((fault.line, fault.why));
@@ -108,7 +119,7 @@ fn check_paper(paper: &Paper, checker: &mut Checker, setback: Option<&str>, verd
             let lacking =
                 [None, stamp].into_iter().find_map(|on| checker.facts(block.about, on).err().map(str::to_owned));
             for checked in checker.check(block, claim)? {
-                match checked.finding.standing {
+                match checked.judgement.standing {
                     Standing::Broken => broken.push((claim.line, checked.sentence().unstyled())),
                     Standing::Unknown => {
                         let why = match setback {
@@ -121,18 +132,19 @@ fn check_paper(paper: &Paper, checker: &mut Checker, setback: Option<&str>, verd
                     Standing::Holds | Standing::Waived => {}
                 }
             }
-            verdict.lacking = verdict.lacking.take().or(lacking);
+            enforcement.lacking = enforcement.lacking.take().or(lacking);
         }
     }
-    let (name, version) = (name(&paper.path), &checker.defaults.version);
+    let (name, version) = (name(&file.path), &checker.defaults.version);
+    let product = checker.releases.product().name;
     let violations = words::count(broken.len(), "violation");
     let headings = [
-        (broken, format!("agentdiff: {name} has {violations} on Claude Code {version}:")),
-        (unenforced, format!("agentdiff: {name} is not being enforced in full on Claude Code {version}:")),
+        (broken, format!("agentdiff: {name} has {violations} on {product} {version}:")),
+        (unenforced, format!("agentdiff: {name} is not being enforced in full on {product} {version}:")),
     ];
     for (findings, heading) in headings.into_iter().filter(|(findings, _)| !findings.is_empty()) {
-        verdict.lines.push(heading);
-        verdict.lines.extend(findings.iter().take(MOST_LINES).map(|(line, text)| format!("- line {line}: {text}")));
+        enforcement.lines.push(heading);
+        enforcement.lines.extend(findings.iter().take(MOST_LINES).map(|(line, text)| format!("- line {line}: {text}")));
     }
     Ok(())
 }

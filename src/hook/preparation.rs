@@ -1,41 +1,48 @@
 //! The slow work that a start-up leaves for the background, and the memory of its failing.
 
 use super::policy::Policy;
+use crate::explain::Explainer;
+use crate::facts::Snapshot;
 use crate::files;
 use crate::host::Host;
-use crate::releases::{Releases, Resolved};
+use crate::releases::Resolved;
 use anyhow::{Result, anyhow, bail};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Where no run can succeed, none is started again for this long, unless a file that bears on it changes.
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
-/// Fills the caches that the next start-up answers from. One runs at a time.
-pub fn prepare(releases: &Releases, named_policy: Option<&Path>) -> Result<()> {
-    let host = releases.host;
+/// Whether preparing could add nothing to a snapshot.
+pub fn is_whole(snapshot: &Snapshot) -> bool {
+    snapshot.witnesses.values().all(|record| record.revision.is_some() && !record.failed)
+}
+
+/// One runs at a time.
+pub fn prepare(explainer: Explainer, policy: &Policy) -> Result<()> {
+    let (releases, host) = (explainer.releases, explainer.releases.host);
     std::fs::create_dir_all(&host.state)?;
     let lock = std::fs::File::create(host.state.join("prepare.lock"))?;
     lock.try_lock()?;
-    let (installed, policy) = (super::installed(host)?, Policy::find(host, named_policy));
-    let record = setback_file(host, &releases.identity(&installed)?, &policy);
-    match examine(releases, installed, &policy) {
+    let installed = super::installed(releases)?;
+    let record = setback_file(host, &releases.identity(&installed)?, policy);
+    match examine(explainer, installed, policy) {
         Ok(()) => drop(std::fs::remove_file(record)),
         Err(why) => files::write_atomically(&record, format!("{why:#}"))?,
     }
     Ok(())
 }
 
-fn examine(releases: &Releases, installed: Resolved, policy: &Policy) -> Result<()> {
-    let snapshot = releases.snapshot_of(&installed)?;
+fn examine(explainer: Explainer, installed: Resolved, policy: &Policy) -> Result<()> {
+    let snapshot = explainer.releases.snapshot_of(&installed)?;
     if snapshot.unverified.is_some() {
         bail!(
             "this build cannot be run here, and the hook downloads nothing; run `agentdiff current` once to look up its hash"
         );
     }
     let shortfall = snapshot.failure().or(snapshot.unobserved());
-    let shortfall = shortfall.filter(|_| !super::is_whole(&snapshot)).map(str::to_owned);
-    if let Some(why) = policy.check(releases, installed, snapshot, None)?.lacking {
+    let shortfall = shortfall.filter(|_| !is_whole(&snapshot)).map(str::to_owned);
+    if let Some(why) = policy.check(explainer, installed, snapshot, None)?.lacking {
         if why.contains(crate::releases::OFFLINE) {
             bail!(
                 "it needs a release that is not on this machine, and the hook downloads nothing; run `agentdiff check` on it once"
@@ -54,7 +61,7 @@ pub fn recent_setback(host: &Host, identity: &str, policy: &Policy) -> Option<St
 }
 
 fn setback_file(host: &Host, identity: &str, policy: &Policy) -> PathBuf {
-    let papers: String = policy.papers.iter().map(|paper| paper.identity.as_str()).collect();
+    let files: String = policy.files.iter().map(|file| file.identity.as_str()).collect();
     let agentdiff = files::identity(&host.executable).unwrap_or_default();
-    host.cache.join("setbacks").join(files::fingerprint(&format!("{identity} {papers} {agentdiff}")))
+    host.cache.join("setbacks").join(files::fingerprint(&format!("{identity} {files} {agentdiff}")))
 }

@@ -18,7 +18,7 @@ impl Marker {
     }
 }
 
-pub struct Source {
+pub struct ModuleText {
     pub text: Vec<u8>,
     pub outline: Outline,
 }
@@ -29,7 +29,7 @@ pub struct Corpus<'r> {
     pub(super) names: Vec<&'r str>,
     /// Marker, module and position.
     pub(super) hits: Vec<(&'static str, usize, usize)>,
-    sources: Vec<OnceLock<Option<Source>>>,
+    sources: Vec<OnceLock<Option<ModuleText>>>,
     read: Reader<'r>,
 }
 
@@ -57,7 +57,7 @@ impl<'r> Corpus<'r> {
             };
             if let Some(outline) = outlined.transpose()? {
                 let text = if text.capacity() > 2 * text.len() { text.clone() } else { std::mem::take(text) };
-                sources[module].get_or_init(|| Some(Source { text, outline }));
+                sources[module].get_or_init(|| Some(ModuleText { text, outline }));
             }
             Ok(hits)
         };
@@ -70,11 +70,11 @@ impl<'r> Corpus<'r> {
         matches!(self.names[..], [name] if !name.contains("/root/"))
     }
 
-    pub(super) fn source(&self, module: usize) -> Option<&Source> {
+    pub(super) fn source(&self, module: usize) -> Option<&ModuleText> {
         let load = || {
             let mut text = Vec::new();
             (self.read)(module, &mut text).ok()?;
-            Some(Source { outline: outline(&text).ok()?, text })
+            Some(ModuleText { outline: outline(&text).ok()?, text })
         };
         self.sources[module].get_or_init(load).as_ref()
     }

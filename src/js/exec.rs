@@ -7,14 +7,14 @@ use oxc_span::ContentEq;
 
 /// The ways in which a statement can end. Several hold when a condition is undecided.
 #[derive(Default)]
-struct Outcome<'a> {
+struct Completion<'a> {
     returns: Option<Value<'a>>,
     goes_on: bool,
     breaks: bool,
     continues: bool,
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> Completion<'a> {
     fn going_on() -> Self {
         Self { goes_on: true, ..Self::default() }
     }
@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn statements(&mut self, list: &'a [Statement<'a>], scope: &Scope<'a>) -> Outcome<'a> {
+    fn statements(&mut self, list: &'a [Statement<'a>], scope: &Scope<'a>) -> Completion<'a> {
         for statement in list {
             match statement {
                 Statement::FunctionDeclaration(function) => self.local_function(function, scope),
@@ -89,7 +89,7 @@ impl<'a> Evaluator<'a> {
                 _ => {}
             }
         }
-        let mut outcome = Outcome::going_on();
+        let mut outcome = Completion::going_on();
         for statement in list {
             let next = self.statement(statement, scope);
             if next.may_leave() {
@@ -103,33 +103,35 @@ impl<'a> Evaluator<'a> {
         outcome
     }
 
-    fn statement(&mut self, statement: &'a Statement<'a>, scope: &Scope<'a>) -> Outcome<'a> {
+    fn statement(&mut self, statement: &'a Statement<'a>, scope: &Scope<'a>) -> Completion<'a> {
         let outcome = self.nested(|this| this.statement_within_budget(statement, scope));
-        outcome.flatten().unwrap_or_else(|| Outcome::returning(self.unless_spent(Value::Unknown(RUN_TIME))))
+        outcome.flatten().unwrap_or_else(|| Completion::returning(self.unless_spent(Value::Unknown(RUN_TIME))))
     }
 
     /// Nothing if the statement cannot be followed, which makes its function's result unknown.
-    fn statement_within_budget(&mut self, statement: &'a Statement<'a>, scope: &Scope<'a>) -> Option<Outcome<'a>> {
+    fn statement_within_budget(&mut self, statement: &'a Statement<'a>, scope: &Scope<'a>) -> Option<Completion<'a>> {
         Some(match statement {
-            Statement::EmptyStatement(_) | Statement::FunctionDeclaration(_) => Outcome::going_on(),
+            Statement::EmptyStatement(_) | Statement::FunctionDeclaration(_) => Completion::going_on(),
             Statement::ExpressionStatement(statement) => {
                 self.effect(&statement.expression, scope);
-                Outcome::going_on()
+                Completion::going_on()
             }
             Statement::VariableDeclaration(variables) => {
                 for variable in &variables.declarations {
                     let value = variable.init.as_ref().map_or(Value::Undefined, |init| self.eval(init, scope));
                     self.bind(&variable.id, value, scope);
                 }
-                Outcome::going_on()
+                Completion::going_on()
             }
             Statement::ReturnStatement(exit) => {
-                Outcome::returning(exit.argument.as_ref().map_or(Value::Undefined, |value| self.eval(value, scope)))
+                Completion::returning(exit.argument.as_ref().map_or(Value::Undefined, |value| self.eval(value, scope)))
             }
-            Statement::ThrowStatement(_) => Outcome::default(),
-            Statement::BreakStatement(jump) if jump.label.is_none() => Outcome { breaks: true, ..Outcome::default() },
+            Statement::ThrowStatement(_) => Completion::default(),
+            Statement::BreakStatement(jump) if jump.label.is_none() => {
+                Completion { breaks: true, ..Completion::default() }
+            }
             Statement::ContinueStatement(jump) if jump.label.is_none() => {
-                Outcome { continues: true, ..Outcome::default() }
+                Completion { continues: true, ..Completion::default() }
             }
             // A `var` outlives its block, which frames do not model.
             Statement::BlockStatement(block)
@@ -157,9 +159,9 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn if_statement(&mut self, choice: &'a IfStatement<'a>, scope: &Scope<'a>) -> Outcome<'a> {
+    fn if_statement(&mut self, choice: &'a IfStatement<'a>, scope: &Scope<'a>) -> Completion<'a> {
         let otherwise = |this: &mut Self| {
-            choice.alternate.as_ref().map_or(Outcome::going_on(), |other| this.statement(other, scope))
+            choice.alternate.as_ref().map_or(Completion::going_on(), |other| this.statement(other, scope))
         };
         match (self.test(&choice.test, scope), filled_cache(choice)) {
             (Some(true), _) => self.statement(&choice.consequent, scope),
@@ -182,7 +184,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn switch(&mut self, switch: &'a SwitchStatement<'a>, scope: &Scope<'a>) -> Option<Outcome<'a>> {
+    fn switch(&mut self, switch: &'a SwitchStatement<'a>, scope: &Scope<'a>) -> Option<Completion<'a>> {
         let subject = self.eval(&switch.discriminant, scope);
         let mut start = switch.cases.iter().position(|case| case.test.is_none());
         for (index, case) in switch.cases.iter().enumerate() {
@@ -193,7 +195,7 @@ impl<'a> Evaluator<'a> {
                 break;
             }
         }
-        let (scope, mut outcome) = (self.enter(scope, Vec::new()), Outcome::going_on());
+        let (scope, mut outcome) = (self.enter(scope, Vec::new()), Completion::going_on());
         for case in &switch.cases[start.unwrap_or(switch.cases.len())..] {
             if outcome.goes_on {
                 outcome = outcome.then(self.statements(&case.consequent, &scope));
@@ -202,15 +204,16 @@ impl<'a> Evaluator<'a> {
         Some(outcome.past_breaks())
     }
 
-    fn for_of(&mut self, each: &'a ForOfStatement<'a>, scope: &Scope<'a>) -> Option<Outcome<'a>> {
+    fn for_of(&mut self, each: &'a ForOfStatement<'a>, scope: &Scope<'a>) -> Option<Completion<'a>> {
         let ForStatementLeft::VariableDeclaration(variable) = &each.left else { return None };
-        let (items, mut outcome) = (self.eval(&each.right, scope), Outcome::going_on());
+        let (items, mut outcome) = (self.eval(&each.right, scope), Completion::going_on());
         for item in self.items(&items)? {
             if outcome.goes_on {
                 let scope = self.enter(scope, Vec::new());
                 self.bind(&variable.declarations.first()?.id, item, &scope);
                 let turn = self.statement(&each.body, &scope);
-                outcome = outcome.then(Outcome { goes_on: turn.goes_on || turn.continues, continues: false, ..turn });
+                outcome =
+                    outcome.then(Completion { goes_on: turn.goes_on || turn.continues, continues: false, ..turn });
             }
         }
         Some(outcome.past_breaks())

@@ -1,18 +1,17 @@
 //! The official release notes, and whether they mention a change.
 
 mod rules;
+mod terms;
 mod verdicts;
 
 pub use verdicts::{FILE as VERDICTS_FILE, Verdicts};
 
-use crate::facts::{Change, Verdict};
+use crate::facts::{Change, Product, Verdict};
 use semver::Version;
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::RangeInclusive;
 
-pub const OFFICIAL_ADDRESS: &str =
-    "https://raw.githubusercontent.com/anthropics/claude-code/refs/heads/main/CHANGELOG.md";
 /// How many releases' notes after a change are searched for it.
 const NEARBY: usize = 5;
 
@@ -24,15 +23,10 @@ pub struct Notes {
     spans: Vec<RangeInclusive<Version>>,
 }
 
-fn heading(line: &str) -> Option<Version> {
+/// The release that a line opens the section of.
+pub fn heading(line: &str) -> Option<Version> {
     let title = line.trim().strip_prefix('#')?.trim_start_matches(['#', ' ', '[', 'v']);
     title.split([' ', ']']).next()?.parse().ok()
-}
-
-/// The notes at the start of `text`, less the unrelated strings that follow them in a compiled release.
-pub fn leading_notes(text: &str) -> String {
-    let is_notes = |line: &&str| line.is_empty() || line.starts_with("- ") || heading(line).is_some();
-    text.lines().take_while(is_notes).map(|line| format!("{}\n", &line[..line.floor_char_boundary(2_000)])).collect()
 }
 
 impl Notes {
@@ -63,11 +57,11 @@ impl Notes {
     }
 
     /// `before` is the last release known to have the old value.
-    pub fn verdict(&self, change: &Change, before: &Version) -> Verdict {
+    pub fn verdict(&self, change: &Change, before: &Version, product: &Product) -> Verdict {
         let Some(release) = change.first_seen.as_ref().filter(|release| *release > before) else {
             return Verdict::Unchecked;
         };
-        let rule = rules::Rule::for_change(change);
+        let rule = rules::Rule::for_change(change, product);
         let mut own = self.sections.range((Excluded(before), Included(release))).flat_map(|(_, entries)| entries);
         // Under another release, only an entry that presents something as new can be about this change.
         let tells = |entries: &Vec<String>| {
@@ -87,27 +81,5 @@ impl Notes {
             NEARBY
         });
         later.find(|(_, entries)| tells(entries)).map_or(Verdict::Silent, |(version, _)| Verdict::Late(version.clone()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::{Value, json};
-
-    fn verdict(key: &str, to: Value, release: u64) -> Verdict {
-        let mut notes = Notes::default();
-        notes.add("# Log\r\n## 9.0.5\r\n- New `CLAUDE_OWL` switch\r\n\r\n## 9.0.3\r\n- Scout agent gets a cheaper model\r\n## 9.0.1\r\n- Misc\r\n");
-        let change = Change { key: key.into(), to, first_seen: Some(Version::new(9, 0, release)), ..Change::default() };
-        notes.verdict(&change, &Version::new(9, 0, release - 1))
-    }
-
-    #[test]
-    fn each_verdict_has_its_case() {
-        assert_eq!(verdict("agent.Scout.model", json!("haiku"), 3), Verdict::Announced);
-        assert_eq!(verdict("env.CLAUDE_OWL.exists", json!(true), 2), Verdict::Late(Version::new(9, 0, 5)));
-        assert_eq!(verdict("env.CLAUDE_OW.exists", json!(true), 5), Verdict::Silent);
-        assert_eq!(verdict("limit.spawn_depth", json!(2), 4), Verdict::Silent);
-        assert_eq!(verdict("limit.spawn_depth", json!(2), 6), Verdict::Unchecked);
     }
 }

@@ -4,8 +4,8 @@
 //! looks results up, and the rules of the diff exist once.
 
 use crate::diff::{Comparison, compare};
-use crate::facts::{Change, Evidence};
-use crate::render::{story, words};
+use crate::facts::{Change, Evidence, Weight, catalog};
+use crate::render::{report, words};
 use crate::store::History;
 use crate::text::plain;
 use serde_json::{Value, json};
@@ -13,9 +13,9 @@ use std::collections::BTreeMap;
 
 /// Distinct values, each known by its position.
 #[derive(Default)]
-struct Table(BTreeMap<String, usize>);
+struct Texts(BTreeMap<String, usize>);
 
-impl Table {
+impl Texts {
     fn number(&mut self, text: String) -> usize {
         let next = self.0.len();
         *self.0.entry(plain(&text)).or_insert(next)
@@ -37,22 +37,29 @@ pub fn script(history: &History, changes: &[Change]) -> String {
         steps.entry(&change.key).or_default().push(json!([
             position,
             words::release(change),
-            words::verdict(&change.notes).unstyled()
+            words::verdict(&change.notes).unstyled(),
+            change.notes.is_unannounced()
         ]));
     }
-    let mut texts = Table::default();
+    let mut texts = Texts::default();
     let fact = |key: &str| {
+        let weight = catalog::kind(key).weight;
+        let is_list = weight == Weight::Tools;
         let (mut states, mut runs): (Vec<Evidence>, Vec<[usize; 2]>) = (Vec::new(), Vec::new());
         for stretch in history.stretches(key, ..) {
             let state = states.iter().position(|known| *known == stretch.evidence).unwrap_or(states.len());
-            states.extend((state == states.len()).then_some(stretch.evidence));
-            runs.extend(runs.last().is_none_or(|[_, last]| *last != state).then_some([stretch.releases.start, state]));
+            if state == states.len() {
+                states.push(stretch.evidence);
+            }
+            if runs.last().is_none_or(|[_, last]| *last != state) {
+                runs.push([stretch.releases.start, state]);
+            }
         }
         // 0 is no change, a pair is one, and a negative number is the reason for not comparing.
         let mut outcome = |old: &Evidence, new: &Evidence| match compare(key, old, new) {
             Comparison::Changed(from, to) => {
                 let (from, to) = words::gained_and_lost(from, to)
-                    .filter(|_| story::weight(key) == story::Weight::Tools)
+                    .filter(|_| is_list)
                     .map_or((from.clone(), to.clone()), |(gained, lost)| (json!(lost), json!(gained)));
                 json!([texts.number(words::value(&from)), texts.number(words::value(&to))])
             }
@@ -65,8 +72,14 @@ pub fn script(history: &History, changes: &[Change]) -> String {
         };
         let matrix: Vec<Value> =
             states.iter().map(|old| states.iter().map(|new| outcome(old, new)).collect()).collect();
-        json!({"key": plain(key), "kind": story::weight(key), "runs": runs, "matrix": matrix, "steps": steps.get(key)})
+        let section = report::SECTIONS.iter().position(|(_, weights)| weights.contains(&weight));
+        json!({"key": plain(key), "section": section, "isList": is_list, "runs": runs, "matrix": matrix, "steps": steps.get(key)})
     };
     let facts: Vec<_> = history.keys().into_iter().map(fact).collect();
-    format!("const DATA = {};\n", json!({"versions": versions, "facts": facts, "texts": texts.in_order()}))
+    let sections = report::SECTIONS
+        .map(|(heading, weights)| json!({"heading": heading, "isOpen": !weights.contains(&Weight::Detail)}));
+    format!(
+        "const DATA = {};\n",
+        json!({"versions": versions, "sections": sections, "facts": facts, "texts": texts.in_order()})
+    )
 }

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 /// Who chose the registry. It is known without asking npm, so that a cached answer stays quick.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Source {
+pub enum Supplier {
     /// The user's own configuration.
     Own,
     /// `--registry`, by a fingerprint of its address.
@@ -23,8 +23,8 @@ pub enum Source {
     Project(String),
 }
 
-impl Source {
-    /// Whether what came from `other` may answer for this source.
+impl Supplier {
+    /// Whether what came from `other` may answer for this supplier.
     pub fn accepts(&self, other: &Self) -> bool {
         self == other || *self == Self::Own && matches!(other, Self::Given(_))
     }
@@ -32,6 +32,7 @@ impl Source {
 
 pub struct Access {
     host: Host,
+    package: &'static str,
     layers: Layers,
     given: Option<String>,
     pub npmrc: Npmrc,
@@ -41,17 +42,22 @@ pub struct Access {
 
 impl Access {
     /// `given` overrides npm's configuration.
-    pub fn load(host: &Host, given: Option<&str>) -> Result<Self> {
-        Ok(Self::new(host, given.map(str::to_owned), Layers::load(host)?))
+    pub fn load(host: &Host, package: &'static str, given: Option<&str>) -> Result<Self> {
+        Ok(Self::new(host, package, given.map(str::to_owned), Layers::load(host)?))
     }
 
-    fn new(host: &Host, given: Option<String>, layers: Layers) -> Self {
-        Self { host: host.clone(), npmrc: layers.all(), layers, given, npms_default: OnceLock::new() }
+    fn new(host: &Host, package: &'static str, given: Option<String>, layers: Layers) -> Self {
+        Self { host: host.clone(), package, npmrc: layers.all(), layers, given, npms_default: OnceLock::new() }
     }
 
     /// For what is kept for every project.
     pub fn without_project(self) -> Self {
-        Self::new(&self.host, self.given, Layers { project: Npmrc::default(), ignored: Vec::new(), ..self.layers })
+        Self::new(
+            &self.host,
+            self.package,
+            self.given,
+            Layers { project: Npmrc::default(), ignored: Vec::new(), ..self.layers },
+        )
     }
 
     pub fn host(&self) -> &Host {
@@ -61,15 +67,15 @@ impl Access {
     /// The registry's setting, if it is in force only because of the project.
     fn projects_registry(&self) -> Option<&Setting> {
         let address = |setting: &Setting| setting.value.trim_end_matches('/').to_owned();
-        let own = self.layers.own().registry().map(address);
-        self.npmrc.registry().filter(|setting| self.given.is_none() && Some(address(setting)) != own)
+        let own = self.layers.own().registry(self.package).map(address);
+        self.npmrc.registry(self.package).filter(|setting| self.given.is_none() && Some(address(setting)) != own)
     }
 
-    pub fn source(&self) -> Source {
+    pub fn supplier(&self) -> Supplier {
         match (self.projects_registry(), &self.given) {
-            (Some(registry), _) => Source::Project(files::fingerprint(&registry.value)),
-            (None, Some(address)) => Source::Given(files::fingerprint(address.trim_end_matches('/'))),
-            (None, None) => Source::Own,
+            (Some(registry), _) => Supplier::Project(files::fingerprint(&registry.value)),
+            (None, Some(address)) => Supplier::Given(files::fingerprint(address.trim_end_matches('/'))),
+            (None, None) => Supplier::Own,
         }
     }
 
@@ -88,7 +94,7 @@ impl Access {
                 self.layers.project_file.display()
             );
         }
-        match self.given.as_ref().or(self.npmrc.registry().map(|setting| &setting.value)) {
+        match self.given.as_ref().or(self.npmrc.registry(self.package).map(|setting| &setting.value)) {
             Some(address) => Ok(Some(address.clone())),
             None => self.npms_default().clone().transpose().map_err(anyhow::Error::msg),
         }
@@ -112,7 +118,9 @@ impl Access {
         let own = self.layers.own();
         let is_there = |address: &str| Url::parse(address).is_ok_and(|named| named.origin() == url.origin());
         let is_default = || matches!(self.npms_default(), Some(Ok(address)) if is_there(address));
-        self.given.as_deref().is_some_and(is_there) || own.names_host(url) || own.registry().is_none() && is_default()
+        self.given.as_deref().is_some_and(is_there)
+            || own.names_host(url)
+            || own.registry(self.package).is_none() && is_default()
     }
 
     /// The credentials to send to `url`, and why any were held back.

@@ -14,28 +14,14 @@ const QUICK: Duration = Duration::from_secs(3);
 const MAX_WAIT: Duration = Duration::from_secs(30);
 const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the server has no such file")]
 pub struct NotFound;
 
-impl std::fmt::Display for NotFound {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str("the server has no such file")
-    }
-}
-
-impl std::error::Error for NotFound {}
-
 /// A fault of the network or the server, worth another try after the wait that it asked for.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct Passing(String, Option<Duration>);
-
-impl std::fmt::Display for Passing {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Passing {}
 
 fn passing(error: impl Into<anyhow::Error>) -> anyhow::Error {
     anyhow!(Passing(error.into().root_cause().to_string(), None))

@@ -1,19 +1,18 @@
-//! Finds published releases and downloads them: from an npm registry, or from Anthropic's channel.
+//! Finds published releases and downloads them: from an npm registry, or from the vendor's own channel.
 
 mod access;
-mod channel;
 mod http;
 pub mod integrity;
 mod npm;
 mod npmrc;
 
-pub use access::{Access, Source};
+pub use access::{Access, Supplier};
+pub use http::{Http, NotFound};
 pub use npmrc::Npmrc;
 
 use crate::facts::Package;
 use crate::progress::Progress;
 use anyhow::{Context, Result, anyhow};
-use http::Http;
 use reqwest::Url;
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -28,9 +27,32 @@ pub struct Origin {
     pub previous: Option<Version>,
 }
 
+/// How a product is published.
+pub struct Distribution {
+    /// On npm. Each platform's build is a package of this name, a hyphen and the platform.
+    pub package: &'static str,
+    pub channel_address: &'static str,
+    pub channel: fn(Url) -> Box<dyn Channel>,
+}
+
+/// A vendor's own download server, for a machine that has no npm. [`Registry`] describes each method.
+pub trait Channel: Send + Sync {
+    fn resolve(&self, http: &Http, tag: &str) -> Result<Version>;
+    fn hash(&self, http: &Http, version: &Version, platform: &str) -> Result<String>;
+    fn fetch(
+        &self,
+        http: &Http,
+        version: &Version,
+        platform: &str,
+        folder: &Path,
+        known: &[Version],
+        progress: &dyn Progress,
+    ) -> Result<Origin>;
+}
+
 enum Server {
     Npm(npm::Npm),
-    Channel(channel::Channel),
+    Channel(Box<dyn Channel>),
 }
 
 pub struct Registry {
@@ -40,12 +62,12 @@ pub struct Registry {
 
 impl Registry {
     /// Nothing is fetched yet.
-    pub fn configure(access: Access, stall: Duration) -> Result<Self> {
+    pub fn configure(distribution: &Distribution, access: Access, stall: Duration) -> Result<Self> {
         let server = match access.registry()? {
-            Some(address) => Server::Npm(npm::Npm::new(folder_url(&address, "the registry")?)),
+            Some(address) => Server::Npm(npm::Npm::new(distribution.package, folder_url(&address, "the registry")?)),
             None => {
-                let address = access.host().variable("AGENTDIFF_DOWNLOADS").unwrap_or(channel::ADDRESS);
-                Server::Channel(channel::Channel(folder_url(address, "AGENTDIFF_DOWNLOADS")?))
+                let address = access.host().variable("AGENTDIFF_DOWNLOADS").unwrap_or(distribution.channel_address);
+                Server::Channel((distribution.channel)(folder_url(address, "AGENTDIFF_DOWNLOADS")?))
             }
         };
         Ok(Self { http: Http::new(access, stall)?, server })

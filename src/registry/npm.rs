@@ -13,8 +13,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-const PACKAGE: &str = "@anthropic-ai/claude-code";
-
 #[derive(Deserialize)]
 struct Listing {
     #[serde(default, rename = "dist-tags")]
@@ -40,13 +38,14 @@ struct Dist {
 }
 
 pub struct Npm {
+    package: &'static str,
     address: Url,
     listings: Mutex<BTreeMap<String, Arc<Listing>>>,
 }
 
 impl Npm {
-    pub fn new(address: Url) -> Self {
-        Self { address, listings: Mutex::default() }
+    pub fn new(package: &'static str, address: Url) -> Self {
+        Self { package, address, listings: Mutex::default() }
     }
 
     fn listing(&self, http: &Http, package: &str) -> Result<Arc<Listing>> {
@@ -66,22 +65,22 @@ impl Npm {
 
     pub fn versions(&self, http: &Http) -> Result<Vec<Version>> {
         let mut versions: Vec<_> =
-            self.listing(http, PACKAGE)?.versions.keys().filter_map(|version| version.parse().ok()).collect();
+            self.listing(http, self.package)?.versions.keys().filter_map(|version| version.parse().ok()).collect();
         versions.sort();
         Ok(versions)
     }
 
     pub fn resolve(&self, http: &Http, tag: &str) -> Result<Version> {
-        let tags = &self.listing(http, PACKAGE)?.tags;
+        let tags = &self.listing(http, self.package)?.tags;
         let names = || tags.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         Ok(tags.get(tag).with_context(|| format!("this registry has no tag `{tag}`; it has: {}", names()))?.parse()?)
     }
 
     pub fn platforms(&self, http: &Http, version: &Version) -> Result<Vec<String>> {
-        let (listing, versions) = (self.listing(http, PACKAGE)?, self.versions(http)?);
+        let (listing, versions) = (self.listing(http, self.package)?, self.versions(http)?);
         let wrapper = listing.versions.get(&version.to_string()).ok_or_else(|| no_such_release(version, &versions))?;
         // A package that depends on platform packages is only their installer.
-        let builds = wrapper.optional.keys().filter_map(|name| name.strip_prefix(PACKAGE)?.strip_prefix('-'));
+        let builds = wrapper.optional.keys().filter_map(|name| name.strip_prefix(self.package)?.strip_prefix('-'));
         Ok(builds.map(str::to_owned).collect())
     }
 
@@ -93,12 +92,13 @@ impl Npm {
         folder: &Path,
         progress: &dyn Progress,
     ) -> Result<Origin> {
-        let (listing, versions, number) = (self.listing(http, PACKAGE)?, self.versions(http)?, version.to_string());
+        let (listing, versions, number) =
+            (self.listing(http, self.package)?, self.versions(http)?, version.to_string());
         let builds = self.platforms(http, version)?;
         let wrapper = &listing.versions[&number];
-        let (name, wanted) = match wrapper.optional.get_key_value(&format!("{PACKAGE}-{platform}")) {
+        let (name, wanted) = match wrapper.optional.get_key_value(&format!("{}-{platform}", self.package)) {
             Some((name, wanted)) => (name.as_str(), wanted),
-            None if builds.is_empty() => (PACKAGE, &number),
+            None if builds.is_empty() => (self.package, &number),
             None => bail!("{version} has no {platform} build; give --platform with one of: {}", builds.join(", ")),
         };
         let own = self.listing(http, name)?;

@@ -147,8 +147,9 @@ impl Npmrc {
         self.get(key).map(|path| host.expand_home(path))
     }
 
-    pub fn registry(&self) -> Option<&Setting> {
-        self.setting("@anthropic-ai:registry").or(self.setting("registry"))
+    pub fn registry(&self, package: &str) -> Option<&Setting> {
+        let scope = package.split('/').next().unwrap_or_default();
+        self.setting(&format!("{scope}:registry")).or(self.setting("registry"))
     }
 
     pub fn proxy(&self) -> Option<&Setting> {

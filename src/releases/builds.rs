@@ -1,6 +1,6 @@
 //! Opens other platforms' builds of the releases in a folder, and records their hashes there.
 
-use super::{Filled, Outcome, Releases, published};
+use super::{Filled, Filling, Releases, published};
 use crate::facts::{Testimony, Witness};
 use crate::store::{self, Builds};
 use anyhow::{Context, Result, bail, ensure};
@@ -22,7 +22,7 @@ impl Releases<'_> {
         }
         self.work_through("Builds", wanted, |(version, platform)| {
             let opened = self.open_build(&version, &platform, folder).with_context(|| format!("its {platform} build"));
-            Filled { version, outcome: opened.map_or_else(Outcome::Failed, |()| Outcome::Written) }
+            Filled { version, filling: opened.map_or_else(Filling::Failed, |()| Filling::Written) }
         })
     }
 
@@ -30,7 +30,7 @@ impl Releases<'_> {
         let opened = self.download(version, platform, false)?;
         let found = opened.bundle.runtime.platform();
         ensure!(found == platform, "it reads as a build for {found}");
-        let read = self.read(&opened)?.with(&opened.bundle, Testimony::unheard("it was not run"));
+        let read = (self.inspect(&opened)?.into_snapshot)(Testimony::unheard("it was not run"));
         if let Some(why) = read.witnesses[&Witness::Named].gaps.get("*") {
             bail!("{why}");
         }

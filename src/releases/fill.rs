@@ -1,7 +1,7 @@
 //! Fills a folder with the snapshots of a range of releases.
 
-use super::{Range, Releases, Resolved};
-use crate::facts::{NewerSchema, Snapshot, Witness, key};
+use super::{Releases, Resolved};
+use crate::facts::{NewerSchema, Range, Snapshot, Witness, key};
 use crate::files;
 use crate::progress::{Total, ensure_not_interrupted};
 use crate::store::{self, Builds};
@@ -14,7 +14,7 @@ use std::sync::Mutex;
 /// Releases in hand at once: one downloads while the others run.
 const WORKERS: usize = 3;
 
-pub enum Outcome {
+pub enum Filling {
     /// The folder had it already.
     Kept,
     Written,
@@ -25,7 +25,7 @@ pub enum Outcome {
 
 pub struct Filled {
     pub version: Version,
-    pub outcome: Outcome,
+    pub filling: Filling,
 }
 
 impl Releases<'_> {
@@ -39,7 +39,7 @@ impl Releases<'_> {
         versions.retain(|version| range.contains(version));
         ensure!(!versions.is_empty(), "no release is published in that range");
         self.work_through("Snapshots", versions, |version| Filled {
-            outcome: self.fill_one(&version, folder).unwrap_or_else(Outcome::Failed),
+            filling: self.fill_one(&version, folder).unwrap_or_else(Filling::Failed),
             version,
         })
     }
@@ -55,16 +55,16 @@ impl Releases<'_> {
         let queue = Mutex::new(items);
         let next = || queue.lock().ok()?.pop().filter(|_| ensure_not_interrupted().is_ok());
         let worker = |(): &()| std::iter::from_fn(next).map(&work).inspect(|_| task.advance(1)).collect::<Vec<_>>();
-        let mut filled: Vec<_> = crate::observed::side_by_side(&[(); WORKERS], worker).into_iter().flatten().collect();
+        let mut filled: Vec<_> = crate::parallel::side_by_side(&[(); WORKERS], worker).into_iter().flatten().collect();
         ensure_not_interrupted()?;
         filled.sort_by(|a, b| a.version.cmp(&b.version));
         Ok(filled)
     }
 
-    fn fill_one(&self, version: &Version, folder: &Path) -> Result<Outcome> {
+    fn fill_one(&self, version: &Version, folder: &Path) -> Result<Filling> {
         let earlier = match store::read_snapshot(&store::snapshot_path(folder, version)) {
             Ok(earlier) if earlier.version == *version && earlier.package.is_some() && self.is_final(&earlier) => {
-                return Ok(Outcome::Kept);
+                return Ok(Filling::Kept);
             }
             Err(newer) if newer.is::<NewerSchema>() => return Err(newer),
             earlier => earlier.ok().filter(|earlier| earlier.version == *version && earlier.package.is_some()),
@@ -82,9 +82,20 @@ impl Releases<'_> {
         Self::write(&snapshot, folder)
     }
 
+    /// Renames a snapshot that has lost facts to `<version>.rejected`, and returns them. Left in place, it would
+    /// count as done, and the next run would pass.
+    pub fn set_aside_if_poorer(version: &Version, folder: &Path) -> Result<Vec<String>> {
+        let lost = Self::facts_lost_by(version, folder)?;
+        if !lost.is_empty() {
+            let path = store::snapshot_path(folder, version);
+            std::fs::rename(&path, path.with_extension("rejected"))?;
+        }
+        Ok(lost)
+    }
+
     /// The facts that the snapshot before `version` in `folder` knows, and its own does not.
     /// A model that no alias names any more is not observed, which is no loss.
-    pub fn facts_lost_by(version: &Version, folder: &Path) -> Result<Vec<String>> {
+    fn facts_lost_by(version: &Version, folder: &Path) -> Result<Vec<String>> {
         let Some((_, before)) = store::versioned_files(folder, "json")?.into_iter().rfind(|(other, _)| other < version)
         else {
             return Ok(Vec::new());
@@ -103,7 +114,7 @@ impl Releases<'_> {
         Ok(old.facts.keys().filter(is_lost).cloned().collect())
     }
 
-    pub fn write(snapshot: &Snapshot, folder: &Path) -> Result<Outcome> {
+    pub fn write(snapshot: &Snapshot, folder: &Path) -> Result<Filling> {
         let path = store::snapshot_path(folder, &snapshot.version);
         if let Some(why) = &snapshot.unverified {
             bail!("the file is not known to be the published {}: {why}", snapshot.version);
@@ -125,6 +136,6 @@ impl Releases<'_> {
             .or(unread.map(String::as_str))
             .or(unrun)
             .or(unnamed.map(String::as_str))
-            .map_or(Outcome::Written, |why| Outcome::Incomplete(why.into())))
+            .map_or(Filling::Written, |why| Filling::Incomplete(why.into())))
     }
 }

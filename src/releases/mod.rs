@@ -1,29 +1,27 @@
 //! From the name of a release to its snapshot: the one way that every command gets one.
 
 mod builds;
-mod claims;
 mod fill;
-mod mine;
 mod published;
 mod rel;
 mod shifts;
+mod vendor;
 mod witnesses;
 
-pub use claims::{Checked, Checker, Paper};
-pub use fill::{Filled, Outcome};
-pub use mine::NotObserved;
-pub use rel::{Range, Rel};
+pub use fill::{Filled, Filling};
+pub use rel::Rel;
 pub use shifts::Shifts;
+pub use vendor::{Inspection, Install, Vendor};
 
 use crate::bundle::{self, Bundle};
-use crate::confine::Mechanism;
-use crate::facts::Snapshot;
+use crate::facts::{Product, Snapshot};
+use crate::files;
 use crate::host::Host;
-use crate::observed::Bench;
+use crate::lab::Facilities;
+use crate::lab::confine::Mechanism;
 use crate::progress::{Progress, Scratch};
-use crate::registry::{self, Access, Registry, Source};
+use crate::registry::{self, Access, Registry, Supplier};
 use crate::store::{self, Cache, Download, Downloads, History, Label};
-use crate::{files, locate};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use semver::Version;
 use std::io::Read;
@@ -33,7 +31,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 pub const OFFLINE: &str = "that needs the network, and --offline is given";
-const DEPENDS_ON_MEMORY: &str = "it depends on this host's memory; --fresh measures it";
+pub const DEPENDS_ON_MEMORY: &str = "it depends on this host's memory; --fresh measures it";
 
 #[derive(Clone)]
 pub struct Options {
@@ -53,6 +51,7 @@ pub struct Options {
 }
 
 pub struct Releases<'r> {
+    pub vendor: &'r dyn Vendor,
     pub host: &'r Host,
     pub options: Options,
     pub progress: &'r dyn Progress,
@@ -60,8 +59,8 @@ pub struct Releases<'r> {
     history: OnceLock<Result<History>>,
     registry: OnceLock<Result<Registry>>,
     own_registry: OnceLock<Result<Registry>>,
-    source: OnceLock<Result<Source>>,
-    bench: OnceLock<Result<Bench>>,
+    supplier: OnceLock<Result<Supplier>>,
+    facilities: OnceLock<Result<Facilities>>,
     node: OnceLock<Option<PathBuf>>,
     has_examined: AtomicBool,
 }
@@ -81,7 +80,7 @@ pub enum Resolved {
 }
 
 /// The value of a result that is kept, or its error again.
-fn shared<T>(result: &Result<T>) -> Result<&T> {
+pub fn shared<T>(result: &Result<T>) -> Result<&T> {
     result.as_ref().map_err(|error| {
         let mut causes = error.chain().rev().map(ToString::to_string);
         causes
@@ -92,9 +91,10 @@ fn shared<T>(result: &Result<T>) -> Result<&T> {
 }
 
 impl<'r> Releases<'r> {
-    pub fn new(host: &'r Host, options: Options, progress: &'r dyn Progress) -> Self {
+    pub fn new(vendor: &'r dyn Vendor, host: &'r Host, options: Options, progress: &'r dyn Progress) -> Self {
         let cache = Cache::new(&host.cache);
         Self {
+            vendor,
             host,
             options,
             progress,
@@ -102,17 +102,21 @@ impl<'r> Releases<'r> {
             history: OnceLock::new(),
             registry: OnceLock::new(),
             own_registry: OnceLock::new(),
-            source: OnceLock::new(),
-            bench: OnceLock::new(),
+            supplier: OnceLock::new(),
+            facilities: OnceLock::new(),
             node: OnceLock::new(),
             has_examined: AtomicBool::new(false),
         }
     }
 
+    pub fn product(&self) -> &'static Product {
+        self.vendor.product()
+    }
+
     /// The shipped snapshots, newer ones that were fetched, and the user's folders.
     pub fn history(&self) -> Result<&History> {
         shared(self.history.get_or_init(|| {
-            let mut history = History::shipped();
+            let mut history = History::shipped(self.vendor.shipped());
             for folder in self.cache.shared_history_folders(&self.options.platform) {
                 for (version, path) in store::versioned_files(&folder, "json").unwrap_or_default() {
                     if !history.has(&version)
@@ -140,16 +144,16 @@ impl<'r> Releases<'r> {
     }
 
     fn access(&self) -> Result<Access> {
-        Access::load(self.host, self.options.registry.as_deref())
+        Access::load(self.host, self.vendor.distribution().package, self.options.registry.as_deref())
     }
 
     fn connect(&self, access: Access) -> Result<Registry> {
         ensure!(!self.options.offline, OFFLINE);
-        Registry::configure(access, self.options.timeout.min(Duration::from_secs(30)))
+        Registry::configure(self.vendor.distribution(), access, self.options.timeout.min(Duration::from_secs(30)))
     }
 
-    fn source(&self) -> Result<&Source> {
-        shared(self.source.get_or_init(|| Ok(self.access()?.source())))
+    fn supplier(&self) -> Result<&Supplier> {
+        shared(self.supplier.get_or_init(|| Ok(self.access()?.supplier())))
     }
 
     pub fn resolve(&self, rel: &Rel) -> Result<Resolved> {
@@ -167,11 +171,11 @@ impl<'r> Releases<'r> {
                 )
             }
             Rel::Current => {
-                let (path, remark) = locate::current(self.host)?;
+                let (path, remark) = self.vendor.current(self.host)?;
                 remark.inspect(|remark| self.progress.warn(remark));
                 Resolved::File(path)
             }
-            Rel::Path(path) => Resolved::File(bundle::program_in(path)?),
+            Rel::Path(path) => Resolved::File(self.vendor.program_in(path)?),
         })
     }
 
@@ -208,7 +212,7 @@ impl<'r> Releases<'r> {
     /// The snapshot, if it can be had without a download or a run.
     pub fn stored(&self, release: &Resolved) -> Result<Option<Snapshot>> {
         let at_hand = match release {
-            Resolved::File(path) if form(path)? == Form::Snapshot => return store::read_snapshot(path).map(Some),
+            Resolved::File(path) if form(path)? == Form::Snapshot => return self.snapshot_in(path).map(Some),
             _ if self.options.fresh => return Ok(None),
             Resolved::File(path) => self.recognised(path)?,
             // Asking for another platform's build is asking to read it.
@@ -223,12 +227,24 @@ impl<'r> Releases<'r> {
         }
     }
 
+    fn snapshot_in(&self, path: &Path) -> Result<Snapshot> {
+        let (snapshot, track) = (store::read_snapshot(path)?, self.vendor.shipped().track);
+        ensure!(
+            track.holds(&snapshot),
+            "{} is of another product or account; give a snapshot of {} with the `{}` account",
+            path.display(),
+            track.product.name,
+            track.account
+        );
+        Ok(snapshot)
+    }
+
     /// Whether the history has the release only from the cache.
     fn is_fetched(&self, version: &Version) -> bool {
         let is_in = |folder: &PathBuf| store::snapshot_path(folder, version).exists();
         self.cache.shared_history_folders(&self.options.platform).iter().any(is_in)
             && !self.options.history.iter().any(is_in)
-            && !History::shipped().has(version)
+            && !History::shipped(self.vendor.shipped()).has(version)
     }
 
     /// What an earlier command made of this release, however little.
@@ -243,11 +259,11 @@ impl<'r> Releases<'r> {
         Ok(entries.iter().find_map(|entry| Cache::snapshot(entry)))
     }
 
-    /// What a release is cached under: one that a source has published never changes, and a file may.
+    /// What a release is cached under: one that a supplier has published never changes, and a file may.
     pub fn identity(&self, release: &Resolved) -> Result<String> {
         match release {
             Resolved::Published(version) => {
-                Ok(format!("{version} {} {}", self.options.platform, serde_json::to_string(self.source()?)?))
+                Ok(format!("{version} {} {}", self.options.platform, serde_json::to_string(self.supplier()?)?))
             }
             Resolved::File(path) => files::identity(path),
         }
@@ -256,7 +272,7 @@ impl<'r> Releases<'r> {
     fn entry(&self, release: &Resolved) -> Result<PathBuf> {
         Ok(match release {
             Resolved::Published(version) => {
-                store::snapshot_path(&self.cache.history_folder(self.source()?, &self.options.platform), version)
+                store::snapshot_path(&self.cache.history_folder(self.supplier()?, &self.options.platform), version)
             }
             Resolved::File(_) => self.cache.file_entry(&self.identity(release)?),
         })
@@ -270,11 +286,11 @@ impl<'r> Releases<'r> {
         };
         match form(path)? {
             Form::Snapshot => bail!("{} is a snapshot, which cannot be run; give a release", path.display()),
-            Form::Program => Ok(Opened { bundle: Bundle::open(path)?, download: None, _unpacked: None }),
+            Form::Program => Ok(Opened { bundle: self.vendor.open(path)?, download: None, _unpacked: None }),
             Form::Tarball => {
                 let (scratch, tarball) = (Scratch::new(&std::env::temp_dir())?, files::open(path)?);
                 let unpacked = bundle::unpack(&tarball, tarball.metadata()?.len(), scratch.path())
-                    .and_then(|()| Bundle::open(scratch.path()));
+                    .and_then(|()| self.vendor.open(scratch.path()));
                 let hide_scratch =
                     |why: anyhow::Error| format!("{why:#}").replace(&*scratch.path().to_string_lossy(), "package");
                 let bundle = unpacked.map_err(|why| anyhow!("cannot use {}: {}", path.display(), hide_scratch(why)))?;
@@ -285,17 +301,18 @@ impl<'r> Releases<'r> {
 
     fn download(&self, version: &Version, platform: &str, keep: bool) -> Result<Opened> {
         let downloads = Downloads::new(&self.host.cache, self.options.max_download_bytes);
-        let source = self.source()?;
-        let name = match source {
-            Source::Project(fingerprint) => format!("{version}-{platform}-{fingerprint}"),
+        let supplier = self.supplier()?;
+        let name = match supplier {
+            Supplier::Project(fingerprint) => format!("{version}-{platform}-{fingerprint}"),
             _ => format!("{version}-{platform}"),
         };
         let opened = |download: Download| {
-            let bundle = Bundle::open(&download.folder)?;
+            let bundle = self.vendor.open(&download.folder)?;
             ensure!(bundle.version == *version, "the package of {version} holds release {}", bundle.version);
             Ok(Opened { bundle, download: Some(download), _unpacked: None })
         };
-        if let Some(Ok(opened)) = downloads.get(&name).filter(|kept| source.accepts(&kept.label.source)).map(opened) {
+        if let Some(Ok(opened)) = downloads.get(&name).filter(|kept| supplier.accepts(&kept.label.supplier)).map(opened)
+        {
             return Ok(opened);
         }
         let known: Vec<_> = self.history()?.versions().cloned().collect();
@@ -305,7 +322,7 @@ impl<'r> Releases<'r> {
         let registry = self.registry().with_context(|| format!("cannot download {version}"))?;
         opened(downloads.add(&name, keep, |folder| {
             let origin = registry.fetch(version, platform, folder, &known, self.progress)?;
-            Ok(Label { origin, source: source.clone() })
+            Ok(Label { origin, supplier: supplier.clone() })
         })?)
     }
 }

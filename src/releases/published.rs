@@ -2,10 +2,10 @@
 
 use super::{Form, Releases, Resolved, form};
 use crate::bundle::Bundle;
-use crate::facts::{Fact, Snapshot, Witness, key};
+use crate::facts::{Fact, Memory, Snapshot, Witness, key};
 use crate::registry::integrity;
 use crate::store::{Build, Builds};
-use crate::{diff, files, host};
+use crate::{diff, files};
 use anyhow::Result;
 use semver::Version;
 use std::path::Path;
@@ -18,7 +18,8 @@ pub(super) fn hashed(bundle: &Bundle) -> Result<Build> {
 
 impl Releases<'_> {
     pub(super) fn builds(&self) -> Builds {
-        Builds::in_folders(self.options.history.iter().chain([&self.cache.builds_folder()])).and_shipped()
+        Builds::in_folders(self.options.history.iter().chain([&self.cache.builds_folder()]))
+            .and_shipped(self.vendor.shipped())
     }
 
     /// The file's version and whether it has the published hash; nothing if no hash is on record for it.
@@ -28,7 +29,7 @@ impl Releases<'_> {
             Some(build) => build,
             None if form(path)? != Form::Program => return Ok(None),
             None => {
-                let bundle = Bundle::open(path)?;
+                let bundle = self.vendor.open(path)?;
                 if builds.hash(&bundle.version, bundle.runtime.platform()).is_none() {
                     return Ok(None);
                 }
@@ -91,7 +92,7 @@ impl Releases<'_> {
             None => {
                 let scratch = crate::progress::Scratch::new(&std::env::temp_dir())?;
                 registry.fetch(version, platform, scratch.path(), &[], self.progress)?;
-                hashed(&Bundle::open(scratch.path())?)?.hash
+                hashed(&self.vendor.open(scratch.path())?)?.hash
             }
         };
         let build = Build { version: version.clone(), platform: platform.into(), hash };
@@ -111,8 +112,8 @@ impl Releases<'_> {
 
 /// Some releases lower a limit on a host with little memory, which the history did not see.
 fn for_this_host(mut snapshot: Snapshot) -> Snapshot {
-    let is_smaller = host::memory_class() == host::LITTLE_MEMORY
-        && snapshot.conditions().is_some_and(|conditions| conditions.memory != host::LITTLE_MEMORY);
+    let is_smaller = Memory::here() == Memory::Little
+        && snapshot.conditions().is_some_and(|conditions| conditions.memory != Memory::Little);
     if let Some(fact) = snapshot.facts.get_mut(key::CONCURRENT)
         && is_smaller
         && fact.by == [Witness::Observed]

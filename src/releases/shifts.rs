@@ -2,11 +2,11 @@
 
 use super::Releases;
 use crate::diff::{self, Diff};
-use crate::facts::{Change, Snapshot, Verdict, key};
+use crate::facts::{Change, NotCompared, Snapshot, Verdict, key};
 use crate::files;
-use crate::notes::{self, Notes, VERDICTS_FILE, Verdicts};
+use crate::notes::{Notes, VERDICTS_FILE, Verdicts};
 use crate::store::{self, History};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,6 +16,19 @@ pub struct Shifts {
     pub diff: Diff,
     /// The steps of facts that changed and changed back between the two releases.
     pub reverted: Vec<Vec<Change>>,
+}
+
+impl Shifts {
+    /// Keeps only what the notes left out or told late. What could not be checked may be such, so it is named.
+    pub fn keep_unannounced(&mut self) {
+        for change in self.diff.changes.iter().filter(|change| change.notes == Verdict::Unchecked) {
+            let why = "it changed, but no release notes were at hand to check it against".into();
+            self.diff.not_compared.push(NotCompared { key: change.key.clone(), why, one_sided: true });
+            self.diff.conclusive = false;
+        }
+        self.diff.changes.retain(|change| change.notes.is_unannounced());
+        self.reverted.clear();
+    }
 }
 
 impl Releases<'_> {
@@ -42,6 +55,18 @@ impl Releases<'_> {
         Ok(Shifts { diff, reverted })
     }
 
+    /// Fails on a pattern that selects no key of any release, since that is a typing error.
+    pub fn ensure_known(&self, patterns: &[String], snapshots: &[&Snapshot]) -> Result<()> {
+        let at_hand = || snapshots.iter().flat_map(|snapshot| snapshot.facts.keys()).map(String::as_str);
+        let unseen = patterns.iter().filter(|pattern| !at_hand().any(|key| key::matches(pattern, key)));
+        for pattern in unseen {
+            if let Some(why) = self.history()?.including(snapshots).misspelling(pattern) {
+                bail!(why);
+            }
+        }
+        Ok(())
+    }
+
     /// Every change of the facts that `patterns` select, oldest first.
     pub fn log(&self, patterns: &[String]) -> Result<Vec<Change>> {
         let history = self.history()?;
@@ -54,7 +79,7 @@ impl Releases<'_> {
     pub fn check_notes(&self, changes: &mut [Change], history: &History) -> Result<()> {
         judge(changes, history, &self.given_notes()?);
         let folders = self.options.history.iter().filter_map(|folder| stored_in(folder));
-        for verdicts in folders.chain([Verdicts(store::SHIPPED_VERDICTS.into())]) {
+        for verdicts in folders.chain([Verdicts(self.vendor.shipped().verdicts.into())]) {
             for change in changes.iter_mut().filter(|change| change.notes == Verdict::Unchecked) {
                 change.notes = verdicts.get(change).unwrap_or_default();
             }
@@ -68,7 +93,7 @@ impl Releases<'_> {
 
     /// Brings a snapshot folder's verdicts up to date. None is ever replaced by one that knows less.
     pub fn store_verdicts(&self, folder: &Path) -> Result<()> {
-        let mut history = History::empty();
+        let mut history = History::empty(self.vendor.shipped());
         let readable = store::versioned_files(folder, "json")?
             .into_iter()
             .filter_map(|(_, path)| store::read_snapshot(&path).ok());
@@ -76,7 +101,7 @@ impl Releases<'_> {
         let mut changes = history.log(&[]);
         judge(&mut changes, &history, &self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0)));
         let (own, shipped) =
-            (stored_in(folder), (!self.options.fresh).then(|| Verdicts(store::SHIPPED_VERDICTS.into())));
+            (stored_in(folder), (!self.options.fresh).then(|| Verdicts(self.vendor.shipped().verdicts.into())));
         for change in &mut changes {
             let stored = own.iter().chain(&shipped).filter_map(|verdicts| verdicts.get(change));
             change.notes = stored.fold(change.notes.clone(), Verdict::min);
@@ -103,7 +128,7 @@ impl Releases<'_> {
     }
 
     fn official_address(&self) -> &str {
-        self.host.variable("AGENTDIFF_NOTES").unwrap_or(notes::OFFICIAL_ADDRESS)
+        self.host.variable("AGENTDIFF_NOTES").unwrap_or(self.product().notes_address)
     }
 
     /// Adds the official changelog, and the notes found in releases from `oldest` on.
@@ -134,7 +159,7 @@ fn stored_in(folder: &Path) -> Option<Verdicts<'static>> {
 fn judge(changes: &mut [Change], history: &History, notes: &Notes) {
     for change in changes.iter_mut().filter(|change| change.notes == Verdict::Unchecked && !notes.is_empty()) {
         if let Some(before) = change.after.as_ref().or_else(|| history.before(change.first_seen.as_ref()?)) {
-            change.notes = notes.verdict(change, before);
+            change.notes = notes.verdict(change, before, history.product());
         }
     }
 }

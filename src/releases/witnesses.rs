@@ -1,41 +1,28 @@
 //! Hears the witnesses on a release that is on disk.
 
-use super::{Opened, Releases, shared};
+use super::{Inspection, Opened, Releases, shared};
 use crate::bundle::Bundle;
-use crate::confine::Sandbox;
-use crate::facts::{Conditions, Snapshot, Testimony, Witness};
-use crate::named::{self, Leads, Names};
-use crate::observed::{self, Bench, Lab};
+use crate::facts::{Snapshot, Testimony, Witness};
+use crate::lab::confine::Sandbox;
+use crate::lab::{Facilities, Lab};
 use crate::progress::ensure_not_interrupted;
-use crate::registry::Source;
-use crate::{declared, files, host};
+use crate::registry::Supplier;
+use crate::{files, host};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
-/// More than a compiled release's notes take, as UTF-16.
-const NOTES_BYTES: u64 = 512 << 10;
-
-pub(super) struct Read {
-    declared: Testimony,
-    names: Option<Names>,
-    leads: Leads,
-}
-
-impl Read {
-    pub(super) fn with(self, bundle: &Bundle, mut observed: Testimony) -> Snapshot {
-        observed::withdraw_estimates(&mut observed);
-        let mut snapshot = Snapshot::merge(bundle.version.clone(), self.declared, observed);
-        named::testify(self.names.as_ref(), &self.leads, &mut snapshot);
-        snapshot
-    }
-}
-
 impl Releases<'_> {
+    fn is_current(&self, snapshot: &Snapshot, witness: Witness) -> bool {
+        snapshot.is_current(witness, self.vendor.revision(witness))
+    }
+
+    fn is_inspected(&self, snapshot: &Snapshot) -> bool {
+        self.is_current(snapshot, Witness::Declared) && self.is_current(snapshot, Witness::Named)
+    }
+
     /// Whether hearing the witnesses again could add nothing.
     pub(super) fn is_final(&self, snapshot: &Snapshot) -> bool {
-        snapshot.is_current(Witness::Declared, declared::REVISION)
-            && snapshot.is_current(Witness::Named, named::REVISION)
-            && (self.options.no_run || snapshot.is_current(Witness::Observed, observed::REVISION))
+        self.is_inspected(snapshot) && (self.options.no_run || self.is_current(snapshot, Witness::Observed))
     }
 
     /// Makes a snapshot, redoing only the parts of `earlier` that are stale.
@@ -43,25 +30,24 @@ impl Releases<'_> {
         let bundle = &opened.bundle;
         self.has_examined
             .store(!self.options.no_run || opened.download.is_some(), std::sync::atomic::Ordering::Relaxed);
-        let is_kept = |witness, revision| earlier.is_some_and(|earlier| earlier.is_current(witness, revision));
-        let is_read = is_kept(Witness::Declared, declared::REVISION) && is_kept(Witness::Named, named::REVISION);
+        let is_inspected = earlier.is_some_and(|earlier| self.is_inspected(earlier));
         // A file that cannot be read is refused before anything is run.
-        let read = if is_read { None } else { Some(self.read(opened)?) };
+        let inspection = if is_inspected { None } else { Some(self.inspect(opened)?) };
         let observed = match earlier {
             // With no run to be had, a stale observation is still better than none.
-            Some(earlier) if is_kept(Witness::Observed, observed::REVISION) || self.options.no_run => {
+            Some(earlier) if self.is_current(earlier, Witness::Observed) || self.options.no_run => {
                 earlier.testimony(Witness::Observed)
             }
             _ => self.observe(bundle),
         };
         ensure_not_interrupted()?;
-        let read = match (read, earlier) {
-            (Some(read), _) => read,
+        let inspection = match (inspection, earlier) {
+            (Some(inspection), _) => inspection,
             (None, Some(earlier)) if earlier.testimony(Witness::Observed) == observed => return Ok(earlier.clone()),
-            (None, _) => self.read(opened)?,
+            (None, _) => self.inspect(opened)?,
         };
         bundle.ensure_unchanged()?;
-        let mut snapshot = read.with(bundle, observed);
+        let mut snapshot = (inspection.into_snapshot)(observed);
         self.withhold_what_varies(bundle, &mut snapshot);
         if let Some(origin) = opened.download.as_ref().map(|download| download.label.origin.clone()) {
             (snapshot.package, snapshot.published, snapshot.previous) =
@@ -70,31 +56,23 @@ impl Releases<'_> {
         Ok(snapshot)
     }
 
-    /// Hears the witnesses that run nothing.
-    pub(super) fn read(&self, opened: &Opened) -> Result<Read> {
-        let bundle = &opened.bundle;
-        let scan = || -> Result<_> {
-            let leads = self.leads(bundle)?;
-            Ok((Names::scan(bundle, leads.words())?, leads))
-        };
-        let (declared, scanned) = rayon::join(|| declared::read(bundle), scan);
-        let (declared, (names, leads)) = (declared?, scanned?);
-        // The notes are kept for every project.
-        if !opened.download.as_ref().is_some_and(|download| matches!(download.label.source, Source::Project(_))) {
-            self.keep_notes(bundle, declared.notes);
+    /// Also keeps the release notes that the release embeds, for checking changes against.
+    pub(super) fn inspect(&self, opened: &Opened) -> Result<Inspection> {
+        let path = self.cache.notes_folder().join(format!("{}.md", opened.bundle.version));
+        // The notes are kept for every project, so none may supply them.
+        let is_projects =
+            opened.download.as_ref().is_some_and(|own| matches!(own.label.supplier, Supplier::Project(_)));
+        let wants_notes = !is_projects && !path.exists();
+        let inspection = self.vendor.inspect(&opened.bundle, self.history()?, wants_notes)?;
+        if let Some(notes) = inspection.notes.as_ref().filter(|_| wants_notes) {
+            let _ = files::write_atomically(&path, notes);
         }
-        Ok(Read { declared: declared.testimony, names, leads })
-    }
-
-    fn leads(&self, bundle: &Bundle) -> Result<Leads> {
-        let history = self.history()?;
-        let source = if bundle.is_compiled() { history.source_before(&bundle.version) } else { None };
-        Ok(Leads { subjects: history.subjects_before(&bundle.version), source })
+        Ok(inspection)
     }
 
     fn observe(&self, bundle: &Bundle) -> Testimony {
-        match self.lab(bundle) {
-            Ok(lab) => observed::observe(&lab),
+        match self.lab(bundle).and_then(|lab| self.vendor.observe(lab)) {
+            Ok(testimony) => testimony,
             Err(why) => {
                 let mut testimony = Testimony::unheard(format!("the release was not run: {why}"));
                 if !self.options.no_run {
@@ -111,25 +89,12 @@ impl Releases<'_> {
         ensure!(!self.options.no_run, "--no-run is given");
         let platform = host::platform();
         ensure!(!Lab::is_foreign(bundle, &platform), "it is built for another platform than {platform}");
-        let bench = shared(self.bench.get_or_init(|| {
+        let facilities = shared(self.facilities.get_or_init(|| {
             let (host, options) = (self.host, &self.options);
-            let conditions = Conditions {
-                platform,
-                memory: host::memory_class().into(),
-                login: "an API key at a custom address".into(),
-                remote_flags: "at their fallbacks".into(),
-            };
-            let needed = ["SystemRoot", "windir"].into_iter().filter(|_| cfg!(windows));
-            Ok(Bench {
-                sandbox: Sandbox::detect(&host.executable, &host.home, options.sandbox, options.unconfined)?,
-                conditions,
-                timeout: options.timeout,
-                system_variables: needed
-                    .filter_map(|name| Some((name.to_owned(), host.variable(name)?.to_owned())))
-                    .collect(),
-            })
+            let sandbox = Sandbox::detect(&host.executable, &host.home, options.sandbox, options.unconfined)?;
+            Ok(Facilities::new(host, sandbox, options.timeout))
         }))?;
-        Lab::new(bundle, bench, || self.node.get_or_init(|| self.find_node()).clone(), self.progress)
+        Lab::new(bundle, facilities, || self.node.get_or_init(|| self.find_node()).clone(), self.progress)
     }
 
     /// `node` on PATH may be a version manager's shim, which would not work in the sandbox.
@@ -137,21 +102,5 @@ impl Releases<'_> {
         let mut node = std::process::Command::new(self.host.programs("node").first()?);
         let answer = node.args(["-p", "process.execPath"]).stdin(std::process::Stdio::null()).output().ok()?;
         dunce::canonicalize(String::from_utf8(answer.stdout).ok()?.trim()).ok()
-    }
-
-    /// Keeps the release notes that a release embeds, for checking changes against.
-    fn keep_notes(&self, bundle: &Bundle, from_source: Option<String>) {
-        let path = self.cache.notes_folder().join(format!("{}.md", bundle.version));
-        let heading = format!("## {}.{}.", bundle.version.major, bundle.version.minor);
-        let from_pool = || {
-            bundle
-                .is_compiled()
-                .then(|| Some(crate::notes::leading_notes(&bundle.wide_text_from(&heading, NOTES_BYTES).ok()??)))?
-        };
-        if !path.exists()
-            && let Some(notes) = from_source.or_else(from_pool)
-        {
-            let _ = files::write_atomically(&path, notes);
-        }
     }
 }

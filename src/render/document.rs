@@ -89,7 +89,9 @@ impl Document {
     }
 
     pub fn bullets(&mut self, lines: Vec<Line>) {
-        self.0.extend((!lines.is_empty()).then_some(Block::Bullets(lines)));
+        if !lines.is_empty() {
+            self.0.push(Block::Bullets(lines));
+        }
     }
 
     /// A heading and its bullets, or nothing if there are none.
@@ -102,7 +104,9 @@ impl Document {
 
     pub fn table(&mut self, head: &[&str], rows: Vec<Vec<Line>>) {
         let head = head.iter().map(|cell| Line::from(*cell)).collect();
-        self.0.extend((!rows.is_empty()).then(|| Block::Table([vec![head], rows].concat())));
+        if !rows.is_empty() {
+            self.0.push(Block::Table([vec![head], rows].concat()));
+        }
     }
 
     pub fn verbatim(&mut self, text: impl Into<String>) {

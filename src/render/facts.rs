@@ -2,7 +2,7 @@
 
 use super::document::Style;
 use super::{Document, Line, words};
-use crate::facts::{Fact, Reading, Snapshot, key};
+use crate::facts::{Fact, Reading, Snapshot, catalog, key};
 use std::collections::BTreeMap;
 
 pub fn dated(snapshot: &Snapshot) -> String {
@@ -30,12 +30,6 @@ fn cell(reading: Reading) -> Line {
         Reading::Unknown(_) => Line::default().faint("unknown"),
     }
 }
-
-pub const LIMIT_NAMES: [(&str, &str); 3] = [
-    (key::SPAWN_DEPTH, "Nesting depth"),
-    (key::CONCURRENT, "Concurrent subagents"),
-    (key::PER_SESSION, "Subagents per session"),
-];
 
 /// A table of agents with model and effort, and the limits.
 pub fn overview(snapshot: &Snapshot, document: &mut Document) {
@@ -79,7 +73,7 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
         document.paragraph(format!("Defined, but not offered by default: {}.", words::list(with_rule)));
     }
     let limit = |(key, name): (&str, &str)| vec![name.into(), described(snapshot.facts.get(key), snapshot.get(key))];
-    document.table(&["Limit", "Value"], LIMIT_NAMES.map(limit).into());
+    document.table(&["Limit", "Value"], catalog::limits().map(limit).collect());
 }
 
 /// A value with all that qualifies it.
@@ -102,7 +96,7 @@ pub fn described(fact: Option<&Fact>, reading: Reading) -> Line {
 pub fn listing(facts: &BTreeMap<String, Fact>, document: &mut Document) {
     let line = |(key, fact): (&String, &Fact)| {
         let mut line = Line::default().code(key).plain(" = ").join(described(Some(fact), fact.reading()));
-        if let Some(declared) = fact.declared.as_ref().filter(|_| !key::differs_by_witness(key)) {
+        if let Some(declared) = fact.declared.as_ref().filter(|_| !catalog::kind(key).differs_by_witness) {
             line = line.plain(" ").and(Style::Alert, format!("(the source says {})", words::value(declared)));
         }
         let by: Vec<_> = fact.by.iter().map(|witness| witness.name()).collect();
@@ -118,7 +112,7 @@ pub fn caveats(snapshot: &Snapshot, document: &mut Document) {
         .witnesses
         .iter()
         .filter_map(|(witness, record)| Some(format!("Nothing is {}: {}.", witness.name(), record.gaps.get("*")?)));
-    let remarks: Vec<_> = snapshot.conditions().map(words::conditions).into_iter().chain(silent).collect();
+    let remarks: Vec<_> = snapshot.conditions().map(ToString::to_string).into_iter().chain(silent).collect();
     if !remarks.is_empty() {
         document.remark(remarks.join(" "));
     }

@@ -1,5 +1,6 @@
 //! Turns facts and changes into words, and words into text, Markdown or HTML.
 
+mod badge;
 pub mod document;
 pub mod facts;
 mod markup;
@@ -8,4 +9,5 @@ pub mod story;
 mod terminal;
 pub mod words;
 
+pub use badge::badge;
 pub use document::{Document, Line};

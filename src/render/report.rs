@@ -1,13 +1,20 @@
 //! The report on two releases.
 
-use super::story::{self, Entry, Weight};
+use super::story::{self, Entry};
 use super::words::{self, count};
 use super::{Document, Line};
-use crate::facts::{BlindSpot, Change, NotCompared, Snapshot};
+use crate::facts::{BlindSpot, Change, NotCompared, Snapshot, Weight, catalog};
 use std::collections::BTreeMap;
 
 /// Keeps a report on one screen. What changes cost is never cut.
 const MOST_AGENT_ENTRIES: usize = 5;
+
+/// The sections of a report, in order, each with the weights that it takes.
+pub const SECTIONS: [(&str, &[Weight]); 3] = [
+    ("Cost and fan-out", &[Weight::Cost]),
+    ("Agents and tools", &[Weight::Agents, Weight::Tools]),
+    ("Variables, prompts and other details", &[Weight::Detail]),
+];
 
 pub struct Report<'r> {
     pub old: &'r Snapshot,
@@ -24,8 +31,8 @@ pub struct Report<'r> {
 }
 
 impl Report<'_> {
-    pub fn title(&self) -> String {
-        format!("Claude Code {} → {}", super::facts::dated(self.old), super::facts::dated(self.new))
+    pub fn title(&self, product: &str) -> String {
+        format!("{product} {} → {}", super::facts::dated(self.old), super::facts::dated(self.new))
     }
 
     pub fn entries(&self) -> Vec<Entry<'_>> {
@@ -34,12 +41,9 @@ impl Report<'_> {
 
     pub fn write(&self, document: &mut Document) {
         let entries = self.entries();
-        let lines = |weights: &[Weight]| {
-            entries
-                .iter()
-                .filter(|entry| weights.contains(&entry.weight))
-                .map(|entry| entry.line(true))
-                .collect::<Vec<_>>()
+        let section = |(heading, weights): (&'static str, &[Weight])| {
+            let own = entries.iter().filter(|entry| weights.contains(&entry.weight));
+            (heading, own.map(|entry| entry.line(true)).collect::<Vec<_>>())
         };
         let kind = if self.only_silent { "silent or late changes" } else { "changes" };
         match (entries.first(), self.conclusive) {
@@ -51,34 +55,31 @@ impl Report<'_> {
             }
             _ => {}
         }
-        document.section("Cost and fan-out", lines(&[Weight::Cost]));
-        let mut agents = lines(&[Weight::Agents, Weight::Tools]);
-        let cut = if self.all || agents.len() <= MOST_AGENT_ENTRIES + 1 {
-            0
-        } else {
-            agents.split_off(MOST_AGENT_ENTRIES).len()
-        };
-        document.section("Agents and tools", agents);
+        let [(heading, cost), (agents_heading, mut agents)] = [SECTIONS[0], SECTIONS[1]].map(section);
+        document.section(heading, cost);
+        let mut more = Vec::new();
+        if !self.all && agents.len() > MOST_AGENT_ENTRIES + 1 {
+            more.push(format!("{} more changes to agents and tools", agents.split_off(MOST_AGENT_ENTRIES).len()));
+        }
+        document.section(agents_heading, agents);
         if self.all {
-            document.section("Variables, prompts and other details", lines(&[Weight::Detail]));
+            let (heading, details) = section(SECTIONS[2]);
+            document.section(heading, details);
         } else {
-            let more =
-                [(cut > 0).then(|| format!("{cut} more changes to agents and tools")), story::count_details(&entries)];
-            let more: Vec<_> = more.into_iter().flatten().collect();
-            if !more.is_empty() {
-                document
-                    .paragraph(Line::from(format!("Also {}. ", more.join("; "))).code("--all").plain(" lists them."));
-            }
+            more.extend(story::count_details(&entries));
+        }
+        if !more.is_empty() {
+            document.paragraph(Line::from(format!("Also {}. ", more.join("; "))).code("--all").plain(" lists them."));
         }
         document.section("Changed and changed back", self.reverted_lines());
         document.section("Not compared", not_compared(self.not_compared, self.all));
         if let Some(conditions) = self.new.conditions().or(self.old.conditions()) {
-            document.remark(words::conditions(conditions));
+            document.remark(conditions.to_string());
         }
     }
 
     fn reverted_lines(&self) -> Vec<Line> {
-        let matters = |steps: &&Vec<Change>| self.all || story::weight(&steps[0].key) <= Weight::Agents;
+        let matters = |steps: &&Vec<Change>| self.all || catalog::kind(&steps[0].key).weight <= Weight::Agents;
         let mut by_course: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for steps in self.reverted.iter().filter(matters) {
             let course = steps
@@ -92,7 +93,9 @@ impl Report<'_> {
             .map(|(course, keys)| format!("{}: {course}", words::short_list(keys, most)).into())
             .collect();
         let unlisted = self.reverted.len() - self.reverted.iter().filter(matters).count();
-        lines.extend((unlisted > 0).then(|| count(unlisted, "minor fact").into()));
+        if unlisted > 0 {
+            lines.push(count(unlisted, "minor fact").into());
+        }
         lines
     }
 }
@@ -102,7 +105,7 @@ pub fn not_compared(skipped: &[NotCompared], all: bool) -> Vec<Line> {
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     skipped.iter().for_each(|skipped| by_reason.entry(&skipped.why).or_default().push(&skipped.key));
     let line = |(why, mut keys): (&str, Vec<&str>)| {
-        keys.sort_by_key(|key| (!key.contains('*'), story::weight(key)));
+        keys.sort_by_key(|key| (!key.contains('*'), catalog::kind(key).weight));
         format!("{}: {why}", words::short_list(&keys, if all { keys.len() } else { 2 })).into()
     };
     by_reason.into_iter().map(line).collect()

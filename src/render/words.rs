@@ -1,7 +1,7 @@
 //! Values, lists and dates as they stand in a sentence.
 
 use super::document::{Line, Style};
-use crate::facts::{Change, Conditions, Verdict};
+use crate::facts::{Change, Verdict, Wording, catalog};
 use serde_json::Value;
 
 pub fn value(value: &Value) -> String {
@@ -61,9 +61,11 @@ pub fn gained_and_lost(from: &Value, to: &Value) -> Option<(Vec<String>, Vec<Str
     Some((only(to, from), only(from, to))).filter(|(gained, lost)| !gained.is_empty() || !lost.is_empty())
 }
 
-/// "haiku → inherit", or "+Glob -Grep" for long lists.
+/// "high → medium", or "+Glob -Grep" for long lists.
 pub fn step(change: &Change) -> String {
-    match gained_and_lost(&change.from, &change.to).filter(|_| !change.key.starts_with("precedence.")) {
+    match gained_and_lost(&change.from, &change.to)
+        .filter(|_| catalog::kind(&change.key).wording != Wording::Precedence)
+    {
         Some((gained, lost)) => gained
             .iter()
             .map(|item| format!("+{item}"))
@@ -95,9 +97,4 @@ pub fn when(change: &Change, with_release: bool) -> Line {
     let via: Vec<_> = change.via.iter().map(ToString::to_string).collect();
     let earlier = if via.is_empty() { String::new() } else { format!("; it also moved in {}", short_list(&via, 2)) };
     Line::default().faint(opening).join(verdict(&change.notes)).faint(format!("{earlier})"))
-}
-
-pub fn conditions(conditions: &Conditions) -> String {
-    let Conditions { platform, memory, login, remote_flags } = conditions;
-    format!("Observed on {platform} ({memory}) with {login}, remote flags {remote_flags}.")
 }

@@ -32,8 +32,8 @@ impl Builds {
         Self(folders.into_iter().filter_map(read).collect())
     }
 
-    pub fn and_shipped(mut self) -> Self {
-        self.0.push(super::shipped::BUILDS.into());
+    pub fn and_shipped(mut self, shipped: &super::Shipped) -> Self {
+        self.0.push(shipped.builds.into());
         self
     }
 

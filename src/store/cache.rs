@@ -2,7 +2,7 @@
 
 use crate::facts::{NewerSchema, Snapshot};
 use crate::files;
-use crate::registry::Source;
+use crate::registry::Supplier;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -28,22 +28,22 @@ impl Cache {
         self.0.join("history")
     }
 
-    /// Where the snapshots of releases from one source are kept.
-    pub fn history_folder(&self, source: &Source, platform: &str) -> PathBuf {
-        let folder = match source {
-            Source::Own => self.0.join("history/own"),
-            Source::Given(fingerprint) => self.0.join("history/given").join(fingerprint),
-            Source::Project(fingerprint) => self.0.join("projects").join(fingerprint),
+    /// Where the snapshots of releases from one supplier are kept.
+    pub fn history_folder(&self, supplier: &Supplier, platform: &str) -> PathBuf {
+        let folder = match supplier {
+            Supplier::Own => self.0.join("history/own"),
+            Supplier::Given(fingerprint) => self.0.join("history/given").join(fingerprint),
+            Supplier::Project(fingerprint) => self.0.join("projects").join(fingerprint),
         };
         folder.join(platform)
     }
 
-    /// The folders of every source that the user chose. Those that projects chose are not among them.
+    /// The folders of every supplier that the user chose. Those that projects chose are not among them.
     pub fn shared_history_folders(&self, platform: &str) -> Vec<PathBuf> {
         let given = self.0.join("history/given").read_dir().into_iter().flatten().flatten();
-        let mut folders: Vec<_> = given.map(|source| source.path().join(platform)).collect();
+        let mut folders: Vec<_> = given.map(|supplier| supplier.path().join(platform)).collect();
         folders.sort();
-        folders.insert(0, self.history_folder(&Source::Own, platform));
+        folders.insert(0, self.history_folder(&Supplier::Own, platform));
         folders
     }
 

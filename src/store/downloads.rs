@@ -2,7 +2,7 @@
 
 use crate::files;
 use crate::progress::Scratch;
-use crate::registry::{Origin, Source};
+use crate::registry::{Origin, Supplier};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -23,7 +23,8 @@ pub struct Downloads {
 pub struct Label {
     #[serde(flatten)]
     pub origin: Origin,
-    pub source: Source,
+    #[serde(rename = "source")]
+    pub supplier: Supplier,
 }
 
 /// An unpacked release, which stays on disk as long as this lives.

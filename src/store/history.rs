@@ -1,36 +1,36 @@
-//! Snapshots in order of release: the shipped ones, and any that the user adds.
+//! The snapshots of one track in order of release: the shipped ones, and any that the user adds.
 
-use super::shipped::SHIPPED;
-use crate::facts::{Evidence, Fact, Record, Snapshot, Witness, key};
+use super::Shipped;
+use crate::facts::{Evidence, Fact, Product, Record, Snapshot, Witness, key};
 use semver::Version;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 #[derive(Clone)]
-enum Entry {
-    Shipped(usize),
+enum Member {
+    Shipped(&'static Shipped, usize),
     Added(Arc<Snapshot>),
 }
 
-impl Entry {
+impl Member {
     fn version(&self) -> &Version {
         match self {
-            Self::Shipped(index) => &SHIPPED.releases[*index].version,
+            Self::Shipped(shipped, index) => &shipped.releases[*index].version,
             Self::Added(snapshot) => &snapshot.version,
         }
     }
 
     fn published(&self) -> Option<&str> {
         match self {
-            Self::Shipped(index) => SHIPPED.releases[*index].published,
+            Self::Shipped(shipped, index) => shipped.releases[*index].published,
             Self::Added(snapshot) => snapshot.published.as_deref(),
         }
     }
 
     fn witnesses(&self) -> &BTreeMap<Witness, Record> {
         match self {
-            Self::Shipped(index) => SHIPPED.witnesses(*index),
+            Self::Shipped(shipped, index) => shipped.witnesses(*index),
             Self::Added(snapshot) => &snapshot.witnesses,
         }
     }
@@ -38,7 +38,7 @@ impl Entry {
     /// Whether no release lies between `earlier` and this one.
     fn follows(&self, earlier: &Version) -> bool {
         let previous = match self {
-            Self::Shipped(index) => &SHIPPED.releases[*index].previous,
+            Self::Shipped(shipped, index) => &shipped.releases[*index].previous,
             Self::Added(snapshot) => &snapshot.previous,
         };
         previous.as_ref() == Some(earlier)
@@ -55,16 +55,22 @@ pub struct Stretch<'h> {
 
 #[derive(Clone)]
 pub struct History {
-    entries: Vec<Entry>,
+    shipped: &'static Shipped,
+    entries: Vec<Member>,
 }
 
 impl History {
-    pub fn empty() -> Self {
-        Self { entries: Vec::new() }
+    /// With none of the shipped snapshots, but of their track.
+    pub fn empty(shipped: &'static Shipped) -> Self {
+        Self { shipped, entries: Vec::new() }
     }
 
-    pub fn shipped() -> Self {
-        Self { entries: (0..SHIPPED.releases.len()).map(Entry::Shipped).collect() }
+    pub fn shipped(shipped: &'static Shipped) -> Self {
+        Self { shipped, entries: (0..shipped.releases.len()).map(|index| Member::Shipped(shipped, index)).collect() }
+    }
+
+    pub fn product(&self) -> &'static Product {
+        self.shipped.track.product
     }
 
     fn position(&self, version: &Version) -> Result<usize, usize> {
@@ -75,11 +81,14 @@ impl History {
         self.position(version).is_ok()
     }
 
-    /// Adds a snapshot, in place of any of the same version.
+    /// Adds a snapshot, in place of any of the same version. One of another track is passed over.
     pub fn put(&mut self, snapshot: Snapshot) {
+        if !self.shipped.track.holds(&snapshot) {
+            return;
+        }
         match self.position(&snapshot.version) {
-            Ok(at) => self.entries[at] = Entry::Added(Arc::new(snapshot)),
-            Err(at) => self.entries.insert(at, Entry::Added(Arc::new(snapshot))),
+            Ok(at) => self.entries[at] = Member::Added(Arc::new(snapshot)),
+            Err(at) => self.entries.insert(at, Member::Added(Arc::new(snapshot))),
         }
     }
 
@@ -94,7 +103,7 @@ impl History {
     }
 
     pub fn versions(&self) -> impl DoubleEndedIterator<Item = &Version> + ExactSizeIterator {
-        self.entries.iter().map(Entry::version)
+        self.entries.iter().map(Member::version)
     }
 
     pub fn version_at(&self, position: usize) -> &Version {
@@ -112,8 +121,8 @@ impl History {
 
     /// Whether `pattern` selects a key of any release.
     pub fn has_key(&self, pattern: &str) -> bool {
-        let is_added = |entry: &Entry| matches!(entry, Entry::Added(snapshot) if snapshot.facts.keys().any(|key| key::matches(pattern, key)));
-        SHIPPED.timelines.iter().any(|timeline| key::matches(pattern, timeline.key))
+        let is_added = |entry: &Member| matches!(entry, Member::Added(snapshot) if snapshot.facts.keys().any(|key| key::matches(pattern, key)));
+        self.shipped.timelines.iter().any(|timeline| key::matches(pattern, timeline.key))
             || self.entries.iter().any(is_added)
     }
 
@@ -127,8 +136,8 @@ impl History {
 
     pub fn snapshot(&self, version: &Version) -> Option<Snapshot> {
         Some(match &self.entries[self.position(version).ok()?] {
-            Entry::Shipped(index) => SHIPPED.snapshot(*index),
-            Entry::Added(snapshot) => Snapshot::clone(snapshot),
+            Member::Shipped(_, index) => self.shipped.snapshot(*index),
+            Member::Added(snapshot) => Snapshot::clone(snapshot),
         })
     }
 
@@ -155,15 +164,15 @@ impl History {
         let (mut keys, mut shipped, mut added) = (BTreeSet::new(), Vec::new(), 0);
         for entry in &self.entries[self.positions(range)] {
             match entry {
-                Entry::Shipped(index) => shipped.push(*index),
-                Entry::Added(snapshot) => {
+                Member::Shipped(_, index) => shipped.push(*index),
+                Member::Added(snapshot) => {
                     added += 1;
                     keys.extend(snapshot.facts.keys().map(String::as_str));
                 }
             }
         }
         if let (Some(first), Some(last)) = (shipped.first(), shipped.last()) {
-            let changing = SHIPPED.timelines.iter().filter(|timeline| {
+            let changing = self.shipped.timelines.iter().filter(|timeline| {
                 times <= 2 * added || timeline.changes_by(*last) - timeline.changes_by(*first) >= times
             });
             keys.extend(changing.map(|timeline| timeline.key));
@@ -179,13 +188,13 @@ impl History {
     }
 
     pub fn stretches(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Stretch<'_>> {
-        let timelines = [SHIPPED.timeline(key), SHIPPED.timeline(&key::existence(key))];
+        let timelines = [self.shipped.timeline(key), self.shipped.timeline(&key::existence(key))];
         let (mut stretches, mut last_state): (Vec<Stretch>, _) = (Vec::new(), None);
         for position in self.positions(range) {
             let (state, entry) = match &self.entries[position] {
-                entry @ Entry::Shipped(index) => {
+                entry @ Member::Shipped(_, index) => {
                     let changes = timelines.map(|timeline| timeline.map(|timeline| timeline.changes_by(*index)));
-                    (Some((SHIPPED.releases[*index].witnesses, changes)), entry)
+                    (Some((self.shipped.releases[*index].witnesses, changes)), entry)
                 }
                 entry => (None, entry),
             };
@@ -193,10 +202,10 @@ impl History {
                 Some(stretch) if state.is_some() && state == last_state => stretch.releases.end += 1,
                 _ => {
                     let evidence = match entry {
-                        Entry::Shipped(index) => Evidence::gather(key, SHIPPED.witnesses(*index), |wanted| {
+                        Member::Shipped(_, index) => Evidence::gather(key, self.shipped.witnesses(*index), |wanted| {
                             timelines[usize::from(wanted != key)]?.fact(*index)
                         }),
-                        Entry::Added(snapshot) => snapshot.evidence(key),
+                        Member::Added(snapshot) => snapshot.evidence(key),
                     };
                     stretches.push(Stretch { releases: position..position + 1, evidence });
                 }
@@ -217,8 +226,8 @@ impl History {
         let (mut subjects, mut last_shipped) = (BTreeSet::new(), None);
         for entry in &self.entries[self.positions(..version)] {
             match entry {
-                Entry::Shipped(index) => last_shipped = Some(*index),
-                Entry::Added(snapshot) => subjects.extend(
+                Member::Shipped(_, index) => last_shipped = Some(*index),
+                Member::Added(snapshot) => subjects.extend(
                     snapshot
                         .facts
                         .iter()
@@ -228,7 +237,7 @@ impl History {
             }
         }
         if let Some(last) = last_shipped {
-            let timelines = SHIPPED.timelines.iter().filter(|timeline| timeline.key.ends_with(".exists"));
+            let timelines = self.shipped.timelines.iter().filter(|timeline| timeline.key.ends_with(".exists"));
             subjects.extend(
                 timelines.filter(|timeline| timeline.facts_by(last).any(is_there)).map(|timeline| timeline.key),
             );
@@ -238,7 +247,7 @@ impl History {
 
     /// The newest release before `version` whose source was read.
     pub fn source_before(&self, version: &Version) -> Option<Snapshot> {
-        let has_source = |entry: &&Entry| {
+        let has_source = |entry: &&Member| {
             entry.witnesses().get(&Witness::Declared).is_some_and(|record| !record.gaps.contains_key("*"))
         };
         self.snapshot(self.entries[self.positions(..version)].iter().rfind(has_source)?.version())

@@ -14,7 +14,7 @@ pub use cache::Cache;
 pub use downloads::{Download, Downloads, Label};
 pub use history::{History, Stretch};
 pub use seen::Seen;
-pub use shipped::VERDICTS as SHIPPED_VERDICTS;
+pub use shipped::{Packed, Shipped};
 
 use crate::facts::Snapshot;
 use crate::files;

@@ -4,20 +4,19 @@
 //! `witnesses.jsonl`, package. `facts.tsv` has a line a key, sorted: the key, then pairs of a
 //! release's index and the fact from there on, which is empty where there is none.
 
-use crate::facts::{Fact, Record, SCHEMA, Snapshot, Witness};
+use crate::facts::{Fact, Record, SCHEMA, Snapshot, Track, Witness};
 use semver::Version;
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
-macro_rules! packed {
-    ($name:literal) => {
-        include_str!(concat!(env!("OUT_DIR"), "/", $name))
-    };
+/// The files that `build.rs` makes of a folder of snapshots.
+pub struct Packed {
+    pub releases: &'static str,
+    pub facts: &'static str,
+    pub witnesses: &'static str,
+    pub verdicts: &'static str,
+    pub builds: &'static str,
 }
-
-pub const VERDICTS: &str = packed!("verdicts.tsv");
-pub const BUILDS: &str = packed!("builds.tsv");
-pub static SHIPPED: LazyLock<Shipped> = LazyLock::new(Shipped::unpack);
 
 /// Like `str::split`, which is slower on lines as long as these.
 fn split(text: &'static str, separator: u8) -> impl Iterator<Item = &'static str> {
@@ -74,13 +73,16 @@ impl Timeline {
 }
 
 pub struct Shipped {
+    pub track: Track,
+    pub verdicts: &'static str,
+    pub builds: &'static str,
     pub releases: Vec<Release>,
     pub timelines: Vec<Timeline>,
     witnesses: Vec<Lazy<BTreeMap<Witness, Record>>>,
 }
 
 impl Shipped {
-    fn unpack() -> Self {
+    pub fn unpack(track: Track, packed: &Packed) -> Self {
         let release = |line: &'static str| {
             let mut fields = line.split('\t');
             let mut next = || fields.next().unwrap_or_default();
@@ -95,9 +97,12 @@ impl Shipped {
         let timeline =
             |line: &'static str| line.split_once('\t').map(|(key, line)| Timeline { key, line, runs: OnceLock::new() });
         Self {
-            releases: packed!("releases.tsv").lines().filter_map(release).collect(),
-            timelines: split(packed!("facts.tsv"), b'\n').filter_map(timeline).collect(),
-            witnesses: split(packed!("witnesses.jsonl"), b'\n').map(|line| Lazy(line, OnceLock::new())).collect(),
+            track,
+            verdicts: packed.verdicts,
+            builds: packed.builds,
+            releases: packed.releases.lines().filter_map(release).collect(),
+            timelines: split(packed.facts, b'\n').filter_map(timeline).collect(),
+            witnesses: split(packed.witnesses, b'\n').map(|line| Lazy(line, OnceLock::new())).collect(),
         }
     }
 
@@ -114,6 +119,8 @@ impl Shipped {
         let timelines = self.timelines.iter();
         Snapshot {
             schema: SCHEMA,
+            product: self.track.stated(self.track.product.id),
+            account: self.track.stated(self.track.account),
             version: release.version.clone(),
             published: release.published.map(str::to_owned),
             previous: release.previous.clone(),

@@ -4,9 +4,22 @@ use super::{History, Stretch};
 use crate::diff::{Comparison, compare};
 use crate::facts::{BlindSpot, Change, Reading, Witness, key};
 use semver::Version;
+use std::collections::BTreeMap;
 use std::ops::{Range, RangeBounds};
 
 impl History {
+    /// Those of `keys` that the newest release leaves unknown, by the last release that knew them.
+    pub fn unknown_at_the_end<'k>(&self, keys: &[&'k str]) -> BTreeMap<Option<&Version>, Vec<&'k str>> {
+        let mut unknown = BTreeMap::<_, Vec<_>>::new();
+        let Some(newest) = self.versions().next_back() else { return unknown };
+        for key in keys.iter().filter(|key| self.value(key, newest).is_none()) {
+            let last_known =
+                self.stretches(key, ..).into_iter().rfind(|stretch| stretch.evidence.reading.known().is_some());
+            unknown.entry(last_known.map(|stretch| self.version_at(stretch.releases.end - 1))).or_default().push(*key);
+        }
+        unknown
+    }
+
     /// Each change of `key` between releases of `range`, oldest first.
     pub fn changes(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Change> {
         let (stretches, mut changes) = (self.stretches(key, range), Vec::new());

@@ -101,10 +101,14 @@ fn a_file_that_is_replaced_or_cut_while_it_is_read_is_an_error() {
     let machine = Machine::new();
     for replacement in [script("9.0.1", "Scout", "opus--"), String::new()] {
         let path = machine.write("project/cli.js", script("9.0.0", "Scout", "haiku"));
-        let bundle = agentdiff::bundle::Bundle::open(path.as_ref()).unwrap();
+        let bundle = agentdiff::claude::open(path.as_ref()).unwrap();
         std::fs::write(&path, replacement).unwrap();
         assert!(
-            agentdiff::declared::read(&bundle).err().unwrap().to_string().contains("changed while it was being read")
+            agentdiff::claude::declared::read(&bundle)
+                .err()
+                .unwrap()
+                .to_string()
+                .contains("changed while it was being read")
         );
     }
 }

@@ -3,7 +3,7 @@
 use crate::common::{Machine, change, columns};
 use crate::fixtures::script;
 use agentdiff::facts::{Snapshot, Witness};
-use agentdiff::store::{History, read_snapshots};
+use agentdiff::store::read_snapshots;
 use serde_json::json;
 
 fn snapshots() -> Vec<Snapshot> {
@@ -12,16 +12,16 @@ fn snapshots() -> Vec<Snapshot> {
 
 #[test]
 fn the_executable_holds_every_snapshot_whole_and_current() {
-    let (history, snapshots) = (History::shipped(), snapshots());
+    let (history, snapshots) = (agentdiff::claude::shipped_history(), snapshots());
     assert_eq!(history.versions().len(), snapshots.len());
     for (index, snapshot) in snapshots.iter().enumerate() {
         let version = &snapshot.version;
         assert!(history.snapshot(version).as_ref() == Some(snapshot), "{version}");
-        assert!(snapshot.is_current(Witness::Declared, agentdiff::declared::REVISION), "{version}");
-        assert!(snapshot.is_current(Witness::Observed, agentdiff::observed::REVISION), "{version}");
+        assert!(snapshot.is_current(Witness::Declared, agentdiff::claude::declared::REVISION), "{version}");
+        assert!(snapshot.is_current(Witness::Observed, agentdiff::claude::observed::REVISION), "{version}");
         assert!(snapshot.published.is_some() && snapshot.package.is_some(), "{version}");
         assert_eq!(snapshot.previous.as_ref(), index.checked_sub(1).map(|before| &snapshots[before].version));
-        assert!(snapshot.is_current(Witness::Named, agentdiff::named::REVISION), "{version}");
+        assert!(snapshot.is_current(Witness::Named, agentdiff::claude::named::REVISION), "{version}");
         let remade = Snapshot::merge(
             version.clone(),
             snapshot.testimony(Witness::Declared),
@@ -219,4 +219,16 @@ fn every_command_has_examples_a_man_page_and_completions() {
         assert!(machine.path(&format!("project/man/agentdiff-{command}.1")).exists());
     }
     machine.run(&["completions", "bash"]).exits(0).says("changelog");
+}
+
+#[test]
+fn a_snapshot_of_another_account_joins_no_history_and_is_compared_with_none() {
+    let machine = Machine::new();
+    let mut snapshot = machine.json(&["show", "2.1.358"]);
+    (snapshot["version"], snapshot["account"]) = ("9.0.0".into(), "pro".into());
+    snapshot["facts"]["session.model"]["value"] = "other".into();
+    let file = machine.write("history/9.0.0.json", snapshot.to_string());
+    let log = machine.run(&["log", "session.model", "--history", &machine.at("history")]).exits(0).out;
+    assert_eq!(log, machine.run(&["log", "session.model"]).out);
+    machine.run(&["2.1.358", &file]).exits(2).says("another product or account");
 }

@@ -145,8 +145,16 @@ fn a_run_that_cannot_succeed_is_not_started_at_every_start() {
         notes: Vec::new(),
         max_download_bytes: 0,
     };
-    let releases = agentdiff::releases::Releases::new(&host, options, &agentdiff::progress::Quiet);
-    let needs_preparing = || agentdiff::hook::at_start(&releases, None, false).unwrap().needs_preparing;
+    let vendor = &agentdiff::claude::Claude;
+    let releases = agentdiff::releases::Releases::new(vendor, &host, options, &agentdiff::progress::Quiet);
+    let hook = agentdiff::hook::Hook {
+        releases: &releases,
+        hooks: vendor,
+        configuration: vendor,
+        transcripts: vendor,
+        policy: None,
+    };
+    let needs_preparing = || hook.answer(b"{}").unwrap().prepare_in.is_some();
     assert!(!needs_preparing());
     machine.write("bin/claude", script("9.0.1", "Scout", "opus"));
     assert!(needs_preparing());

@@ -4,6 +4,7 @@
 mod common;
 
 mod audit;
+mod catalog;
 mod claims;
 #[cfg(unix)]
 mod experiments;

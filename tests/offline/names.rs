@@ -103,6 +103,6 @@ fn a_snapshot_from_before_the_named_witness_proves_no_variable_absent() {
     let file = machine.write("project/old.json", old.to_string());
     machine.run(&[&file, "2.1.337", "--exit-code", "--key", key]).exits(3);
 
-    let (old, history) = (serde_json::from_value(old).unwrap(), agentdiff::store::History::shipped());
+    let (old, history) = (serde_json::from_value(old).unwrap(), agentdiff::claude::shipped_history());
     assert_eq!(history.completing(old).get(key).known(), Some(&json!(true)));
 }

@@ -1,7 +1,8 @@
 //! Seeded property tests. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn them into a fuzzing run.
 
 use crate::fixtures;
-use agentdiff::claims::{Block, Syntax, find_blocks};
+use agentdiff::check::{Block, Syntax, find_blocks};
+use agentdiff::claude::hooks;
 use agentdiff::diff::diff;
 use agentdiff::facts::{Snapshot, Testimony, Witness};
 use proptest::prelude::*;
@@ -20,7 +21,8 @@ fn declared(modules: &[(String, String)]) -> anyhow::Result<Testimony> {
         *text = modules[index].1.clone().into_bytes();
         Ok(())
     };
-    Ok(agentdiff::declared::read_modules(modules.iter().map(|(name, _)| name.as_str()).collect(), &read)?.testimony)
+    Ok(agentdiff::claude::declared::read_modules(modules.iter().map(|(name, _)| name.as_str()).collect(), &read)?
+        .testimony)
 }
 
 /// `seed` with bytes overwritten, stretches cut out, and bits of syntax put in.
@@ -141,7 +143,7 @@ proptest! {
     fn a_damaged_bun_graph_is_refused_or_read_within_the_file(bytes in mutated(fixtures::elf(&fixtures::payload(&[("/$bunfs/root/a".into(), String::new()), ("/$bunfs/root/b".into(), fixtures::script("9.0.0", "A", "b"))], 52)))) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
-        if let Ok(bundle) = agentdiff::bundle::Bundle::open(file.path()) {
+        if let Ok(bundle) = agentdiff::claude::open(file.path()) {
             prop_assert!((0..bundle.modules.len()).all(|module| bundle.read_module(module, &mut Vec::new()).is_ok()));
         }
     }
@@ -171,29 +173,29 @@ proptest! {
     fn a_damaged_string_table_is_refused_or_read(bytes in mutated(fixtures::compiled_with("9.0.0", fixtures::Table::Packed, &["CLAUDE_CODE_OWL"], ""))) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
-        if let Ok(bundle) = agentdiff::bundle::Bundle::open(file.path()) {
-            prop_assert!(agentdiff::named::Names::scan(&bundle, vec!["fork".into()]).is_ok());
+        if let Ok(bundle) = agentdiff::claude::open(file.path()) {
+            prop_assert!(agentdiff::claude::named::Names::scan(&bundle, vec!["fork".into()]).is_ok());
         }
     }
 
     #[test]
     fn a_fault_in_frontmatter_is_on_one_of_its_lines(text in mutated_text("---\nname: a\ndescription: Use when: x\ntools: [A, B]\nhooks:\n\ta: &x b\nmodel: \"haiku\"\n---\nBody")) {
-        let fault = agentdiff::mine::Frontmatter::parse(&text).and_then(|fields| fields.fault);
+        let fault = agentdiff::claude::configuration::frontmatter(&text).and_then(|fields| fields.fault);
         prop_assert!(fault.is_none_or(|(line, _)| line <= text.split(['\n', '\r']).count() + 1));
     }
 
     #[test]
     fn a_block_has_claims_or_a_fault_on_one_of_its_lines(text in mutated_text("```agentdiff\nrelease = \"1.0.0\"\n[claims]\n\"a.*\" = { at_most = 2 }\n```\n<!-- agentdiff\n[claims]\nb = [1.5]\n-->\n")) {
         let lines = 1..=text.split(['\n', '\r']).count() + 1;
-        for parsed in find_blocks(&text, Syntax::Prose).map_or_else(|fault| vec![Err(fault)], |found| found.iter().map(Block::parse).collect()) {
+        for parsed in find_blocks(&text, Syntax::Prose).map_or_else(|fault| vec![Err(fault)], |found| found.iter().map(|found| Block::parse(found, &agentdiff::claude::PRODUCT)).collect()) {
             prop_assert!(lines.contains(&parsed.map_or_else(|fault| fault.line, |block| block.claims[0].line)));
         }
     }
 
     #[test]
     fn editing_settings_keeps_all_else_or_refuses(text in mutated_text("{\"a\": [1], \"hooks\": {\"Stop\": []},\r\n \"z\": \"}\"}")) {
-        let installation = agentdiff::hook::Installation { program: "agentdiff".into(), has_exec_form: true, ledger: false, policy: None };
-        if let Ok(edited) = agentdiff::hook::edited(&text, Some(&installation)) {
+        let installation = agentdiff::hook::Installation { program: "agentdiff".into(), ledger: false, policy: None };
+        if let Ok(edited) = hooks::edited(&text, Some((&installation, hooks::Form::Exec))) {
             let [before, after] = [&text, &edited].map(|text| text.trim_start_matches('\u{feff}').parse::<Value>().unwrap());
             prop_assert!(before.as_object().unwrap().iter().all(|(name, value)| name == "hooks" || after[name] == *value));
         }

@@ -3,6 +3,7 @@
 use crate::common::Machine;
 use crate::fixtures::{Table, compiled_with, executable, mach_o, modules, payload};
 use crate::registry::{Server, registry_of};
+use agentdiff::releases::Vendor;
 
 /// No host can run these builds. The history of 9.0.0 comes with a run that only it can tell of.
 const PLATFORM: &str = "linux-other";
@@ -14,7 +15,7 @@ fn build() -> Vec<u8> {
 fn with_history() -> Machine {
     let mut machine = Machine::new();
     let mut snapshot = machine.json(&["show", &machine.write("project/claude", build()), "--no-run"]);
-    snapshot["witnesses"]["observed"] = serde_json::json!({"revision": agentdiff::observed::REVISION});
+    snapshot["witnesses"]["observed"] = serde_json::json!({"revision": agentdiff::claude::observed::REVISION});
     snapshot["facts"]["session.model"] = serde_json::json!({"value": "claude-from-history", "by": ["observed"]});
     machine.write("history/9.0.0.json", snapshot.to_string());
     machine.set("AGENTDIFF_HISTORY", &machine.at("history"));
@@ -142,7 +143,7 @@ fn every_build_of_a_release_is_opened_and_one_that_does_not_open_fails_the_job()
 
 #[test]
 fn the_history_has_the_hash_of_every_compiled_build() {
-    let builds = agentdiff::store::Builds::default().and_shipped();
+    let builds = agentdiff::store::Builds::default().and_shipped(agentdiff::claude::Claude.shipped());
     for snapshot in agentdiff::store::read_snapshots("snapshots".as_ref()).unwrap() {
         let has = |platform| builds.hash(&snapshot.version, platform).is_some();
         assert!(has("script") || has("linux-x64"), "{}", snapshot.version);

@@ -217,7 +217,7 @@ fn a_range_survives_a_bad_release_and_resumes() {
     let current = machine.read("project/out/9.0.4.json");
     machine.write(
         "project/out/9.0.4.json",
-        current.replace(&format!("\"revision\": {}", agentdiff::declared::REVISION), "\"revision\": 0"),
+        current.replace(&format!("\"revision\": {}", agentdiff::claude::declared::REVISION), "\"revision\": 0"),
     );
     fill(&healthy).exits(0).says("Wrote 1 snapshot");
     assert_eq!(machine.read("project/out/9.0.4.json"), current);

@@ -9,7 +9,7 @@ fn a_poorer_snapshot_replaces_no_better_one_in_a_folder_or_in_the_cache() {
     let machine = Machine::new();
     let release = machine.write("project/cli.js", script("9.0.0", "Scout", "haiku"));
     let mut good: Value = machine.json(&["show", &release, "--no-run"]);
-    good["witnesses"]["observed"] = json!({"revision": agentdiff::observed::REVISION});
+    good["witnesses"]["observed"] = json!({"revision": agentdiff::claude::observed::REVISION});
     good["facts"]["limit.spawn_depth"] = json!({"value": 3, "by": ["observed"]});
     let [entry] = &machine.files("home/.cache")[..] else { panic!("one entry") };
     std::fs::write(entry, good.to_string()).unwrap();

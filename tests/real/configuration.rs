@@ -146,7 +146,10 @@ fn hooks_servers_and_keys_are_neither_run_nor_leaked() {
         folder: machine.path("project"),
         ..Default::default()
     };
-    assert!(!format!("{:?}", agentdiff::mine::collect(&host).unwrap()).contains("HUSH"));
+    assert!(
+        !format!("{:?}", agentdiff::explain::Configuration::collect(&agentdiff::claude::Claude, &host).unwrap())
+            .contains("HUSH")
+    );
 }
 
 #[test]

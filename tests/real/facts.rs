@@ -1,6 +1,8 @@
 use crate::common::change;
 use crate::{machine, program};
+use agentdiff::claude::Claude;
 use agentdiff::facts::{Snapshot, Witness};
+use agentdiff::releases::Vendor;
 use agentdiff::store::History;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -73,7 +75,10 @@ fn every_platforms_build_declares_the_same() {
     for platform in ["darwin-arm64", "win32-x64"] {
         let foreign = read("2.1.318", platform);
         assert_eq!((linux.agents(), foreign.agents()), (agents.into(), agents.into()));
-        assert_eq!(History::empty().selection(&foreign, &keys), History::empty().selection(&linux, &keys));
+        assert_eq!(
+            History::empty(Claude.shipped()).selection(&foreign, &keys),
+            History::empty(Claude.shipped()).selection(&linux, &keys)
+        );
     }
     let foreign: Snapshot =
         serde_json::from_value(machine().json(&["show", "2.1.318", "--fresh", "--platform", "win32-x64"])).unwrap();
@@ -175,6 +180,7 @@ fn title_and_warm_up_requests_are_not_taken_for_the_session() {
 #[test]
 #[ignore = "downloads real releases"]
 fn the_limit_that_depends_on_the_host_comes_with_its_condition() {
-    let expected = if fresh("2.1.358").conditions().unwrap().memory.starts_with("over") { 64 } else { 32 };
+    let expected =
+        if fresh("2.1.358").conditions().unwrap().memory == agentdiff::facts::Memory::Ample { 64 } else { 32 };
     assert_eq!(observed("2.1.358", "limit.concurrent_subagents"), expected);
 }

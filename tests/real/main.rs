@@ -12,7 +12,6 @@ mod platforms;
 mod sessions;
 
 use agentdiff::facts::Snapshot;
-use agentdiff::store::History;
 use common::{Machine, ask, node};
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -48,13 +47,13 @@ fn program(version: &str) -> PathBuf {
 
 fn build(version: &str, platform: &str) -> PathBuf {
     machine().run(&["show", version, "--fresh", "--no-run", "--platform", platform, "--format", "json"]).json();
-    agentdiff::bundle::program_in(&downloads().join(format!("{version}-{platform}/package"))).unwrap()
+    agentdiff::claude::program_in(&downloads().join(format!("{version}-{platform}/package"))).unwrap()
 }
 
 /// Byte for byte, but for what depends on the host's memory.
 #[track_caller]
 fn assert_repeats_the_shipped(mut fresh: Snapshot) {
-    let mut shipped = History::shipped().snapshot(&fresh.version).unwrap();
+    let mut shipped = agentdiff::claude::shipped_history().snapshot(&fresh.version).unwrap();
     if fresh.conditions() != shipped.conditions() {
         for snapshot in [&mut fresh, &mut shipped] {
             snapshot.facts.remove("limit.concurrent_subagents");

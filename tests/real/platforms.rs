@@ -3,10 +3,9 @@
 use crate::common::{Machine, Ran, columns};
 use crate::{build, machine, program};
 use agentdiff::facts::Snapshot;
-use agentdiff::store::History;
 
 fn shipped(version: &str) -> Snapshot {
-    History::shipped().snapshot(&version.parse().unwrap()).unwrap()
+    agentdiff::claude::shipped_history().snapshot(&version.parse().unwrap()).unwrap()
 }
 
 fn current(machine: &Machine, options: &[&str]) -> Ran {

@@ -2,31 +2,28 @@
 
 use crate::common::{Machine, columns};
 use crate::{machine, program};
-use agentdiff::bundle::Bundle;
-use agentdiff::confine::Sandbox;
-use agentdiff::observed::spawn::{Call, Plan, Seen, Until, converse};
-use agentdiff::observed::{Bench, Lab, Setup};
-use agentdiff::stand_in::Usage;
+use agentdiff::claude::observed::spawn::{Call, Conversation, Plan, Until, converse};
+use agentdiff::claude::observed::{Rig, Setup};
+use agentdiff::lab::confine::Sandbox;
+use agentdiff::lab::{Facilities, Lab, TokenCounts};
 use serde_json::json;
 
 /// Spawns each agent once, with the number of letters in its name as its input tokens.
-fn session(machine: &Machine, version: &str, setup: Setup) -> Seen {
-    let bundle = Bundle::open(&program(version)).unwrap();
+fn session(machine: &Machine, version: &str, setup: Setup) -> Conversation {
+    let bundle = agentdiff::claude::open(&program(version)).unwrap();
     let mechanism =
         std::env::var("AGENTDIFF_TEST_SANDBOX").ok().map(|name| clap::ValueEnum::from_str(&name, false).unwrap());
-    let bench = Bench {
-        sandbox: Sandbox::detect(&machine.executable, &machine.path("home"), mechanism, false).unwrap(),
-        conditions: agentdiff::facts::Conditions::default(),
-        timeout: std::time::Duration::from_secs(60),
-        system_variables: Default::default(),
+    let sandbox = Sandbox::detect(&machine.executable, &machine.path("home"), mechanism, false).unwrap();
+    let facilities = Facilities::new(&Default::default(), sandbox, std::time::Duration::from_secs(60));
+    let node = || machine.path("bin/node").canonicalize().ok();
+    let rig = Rig::new(Lab::new(&bundle, &facilities, node, &agentdiff::progress::Quiet).unwrap()).unwrap();
+    let call = |name: &String| Call {
+        usage: TokenCounts { input_tokens: name.len() as u64, ..TokenCounts::default() },
+        ..Call::to(name)
     };
-    let lab = Lab::new(&bundle, &bench, || machine.path("bin/node").canonicalize().ok(), &agentdiff::progress::Quiet)
-        .unwrap();
-    let call =
-        |name: &String| Call { usage: Usage { input_tokens: name.len() as u64, ..Usage::default() }, ..Call::to(name) };
     let setup = Setup { writable: vec![machine.path("")], ..setup };
     converse(
-        &lab,
+        &rig,
         &setup,
         &Plan { ask_roster: true, calls: Some(&|roster| roster.iter().map(call).collect()), until: Until::Exit },
     )

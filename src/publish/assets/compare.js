@@ -2,11 +2,6 @@
 // Shows the comparison of the pair in the address. Every result is looked up in DATA; none is decided here.
 const form = document.getElementById("filters");
 const result = document.getElementById("result");
-const SECTIONS = [
-  ["Cost and fan-out", ["cost"]],
-  ["Agents and tools", ["agents", "tools"]],
-  ["Variables, prompts and other details", ["detail"]],
-];
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -31,12 +26,11 @@ function lookUp(from, to) {
   return { changes, skipped };
 }
 
-const isUnannounced = ({ step }) => /^(silent|late)/.test(step?.[2]);
+const isUnannounced = ({ step }) => step?.[3];
 
 function item(change) {
   const [before, after] = change.values;
-  const lists = change.kind === "tools";
-  const line = element("li", element("code", change.key), lists ? ` loses ${before}; gains ` : ` ${before} → `, element("strong", after));
+  const line = element("li", element("code", change.key), change.isList ? ` loses ${before}; gains ` : ` ${before} → `, element("strong", after));
   if (change.step) {
     const [release, when, notes] = change.step;
     const link = Object.assign(element("a", when), { href: `releases/${DATA.versions[release]}.html` });
@@ -52,10 +46,10 @@ function show() {
   const matches = (change) => `${change.key} ${change.values}`.toLowerCase().includes(wanted);
   const shown = changes.filter((change) => matches(change) && (!form.silent.checked || isUnannounced(change)));
   result.replaceChildren();
-  for (const [heading, kinds] of SECTIONS) {
-    const items = shown.filter((change) => kinds.includes(change.kind)).map(item);
+  for (const [number, { heading, isOpen }] of DATA.sections.entries()) {
+    const items = shown.filter((change) => change.section === number).map(item);
     const section = element("details", element("summary", `${heading} (${items.length})`), element("ul", ...items));
-    section.open = wanted !== "" || !kinds.includes("detail");
+    section.open = wanted !== "" || isOpen;
     if (items.length > 0) result.append(section);
   }
   const reasons = [...skipped].map(([why, keys]) => element("li", `${keys.length > 3 ? `${keys.length} facts` : keys.join(", ")}: ${why}`));

@@ -1,0 +1,219 @@
+//! The TOML of a block. Anything that it does not recognise is an error, so a typo never passes.
+
+use super::Found;
+use crate::facts::{Product, Range, key, model, version};
+use semver::Version;
+use serde_json::Value;
+use std::ops::RangeBounds;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+const MAX_BLOCK_BYTES: usize = 1 << 20;
+const OPERATORS: [&str; 6] = ["equals", "one_of", "at_most", "at_least", "unchanged", "absent"];
+
+#[derive(Debug)]
+pub struct Malformed {
+    pub line: usize,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum About {
+    #[default]
+    Defaults,
+    /// The setup that `explain` sees.
+    Mine,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    /// Null for "absent".
+    Equals(Value),
+    OneOf(Vec<Value>),
+    AtMost(Value),
+    AtLeast(Value),
+    /// The same as on the block's release.
+    Unchanged,
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub line: usize,
+    pub key: String,
+    pub test: Test,
+}
+
+#[derive(Clone, Debug)]
+pub struct Waiver {
+    pub line: usize,
+    pub key: String,
+    pub reason: String,
+    pub releases: Range,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub line: usize,
+    /// The release that it was verified on, and the line that says so.
+    pub release: Option<(Version, usize)>,
+    pub integrity: Option<(String, usize)>,
+    pub about: About,
+    pub claims: Vec<Claim>,
+    pub waivers: Vec<Waiver>,
+}
+
+struct Reader<'f> {
+    found: &'f Found,
+    product: &'f Product,
+    line_ends: Vec<usize>,
+}
+
+impl Reader<'_> {
+    fn line(&self, offset: usize) -> usize {
+        self.found.line + self.line_ends.partition_point(|end| *end < offset)
+    }
+
+    fn fault<T>(&self, at: &Spanned<T>, why: impl Into<String>) -> Malformed {
+        Malformed { line: self.line(at.span().start), why: why.into() }
+    }
+
+    fn text<'v>(&self, value: &'v Spanned<DeValue>) -> Result<&'v str, Malformed> {
+        value
+            .get_ref()
+            .as_str()
+            .filter(|text| !text.trim().is_empty())
+            .ok_or_else(|| self.fault(value, "text in quotes is expected here"))
+    }
+
+    fn json(&self, value: &Spanned<DeValue>) -> Result<Value, Malformed> {
+        let unusable = || self.fault(value, "no fact has a value of this kind");
+        Ok(match value.get_ref() {
+            DeValue::String(text) => text.as_ref().into(),
+            DeValue::Boolean(truth) => (*truth).into(),
+            DeValue::Integer(number) => {
+                i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| unusable())?.into()
+            }
+            DeValue::Float(number) => model::number(
+                number.as_str().parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(unusable)?,
+            ),
+            DeValue::Array(items) => items.iter().map(|item| self.json(item)).collect::<Result<_, _>>()?,
+            DeValue::Table(table) => table
+                .iter()
+                .map(|(name, part)| Ok((name.get_ref().to_string(), self.json(part)?)))
+                .collect::<Result<_, _>>()?,
+            DeValue::Datetime(_) => return Err(unusable()),
+        })
+    }
+
+    /// A key may be quoted whole, or written with bare dots, which TOML reads as tables.
+    fn claims(&self, table: &DeTable, prefix: &str, claims: &mut Vec<Claim>) -> Result<(), Malformed> {
+        for (name, value) in table {
+            let (word, line) = (name.get_ref().as_ref(), self.line(name.span().start));
+            let key = if prefix.is_empty() { word.to_owned() } else { format!("{prefix}.{word}") };
+            let (key, test) = match value.get_ref() {
+                _ if !prefix.is_empty() && OPERATORS.contains(&word) => (prefix.to_owned(), self.test(word, value)?),
+                DeValue::Table(inner) if inner.is_empty() => {
+                    return Err(self.fault(name, format!("`{key}` claims nothing")));
+                }
+                DeValue::Table(inner) => {
+                    self.claims(inner, &key, claims)?;
+                    continue;
+                }
+                _ => (key, Test::Equals(self.json(value)?)),
+            };
+            claims.push(Claim { line, key, test });
+        }
+        Ok(())
+    }
+
+    fn test(&self, operator: &str, operand: &Spanned<DeValue>) -> Result<Test, Malformed> {
+        Ok(match (operator, self.json(operand)?) {
+            ("equals", value) => Test::Equals(value),
+            ("one_of", Value::Array(options)) if !options.is_empty() => Test::OneOf(options),
+            ("one_of", _) => return Err(self.fault(operand, "`one_of` takes a list of values")),
+            ("unchanged", Value::Bool(true)) => Test::Unchanged,
+            ("absent", Value::Bool(true)) => Test::Equals(Value::Null),
+            ("unchanged" | "absent", _) => return Err(self.fault(operand, format!("`{operator}` takes only `true`"))),
+            (_, bound) if !self.is_bound(&bound) => {
+                let (efforts, families) = (self.product.efforts.join(", "), self.product.families.join(", "));
+                let why = format!("`{operator}` takes a number, an effort ({efforts}) or a model family ({families})");
+                return Err(self.fault(operand, why));
+            }
+            ("at_most", bound) => Test::AtMost(bound),
+            (_, bound) => Test::AtLeast(bound),
+        })
+    }
+
+    fn is_bound(&self, value: &Value) -> bool {
+        let is_ranked = |name| self.product.efforts.contains(&name) || self.product.families.contains(&name);
+        value.is_number() || value.as_str().is_some_and(is_ranked)
+    }
+
+    fn waiver(&self, entry: &Spanned<DeValue>) -> Result<Waiver, Malformed> {
+        let form =
+            || self.fault(entry, "a waiver has exactly `key`, `reason` and `releases`, such as \"2.1.340..2.1.360\"");
+        entry.get_ref().as_table().filter(|table| table.len() == 3).ok_or_else(form)?;
+        let field = |name: &str| self.text(entry.get_ref().get(name).ok_or_else(form)?);
+        Ok(Waiver {
+            line: self.line(entry.span().start),
+            key: field("key")?.into(),
+            reason: field("reason")?.into(),
+            releases: field("releases")?.parse().map_err(|_| form())?,
+        })
+    }
+}
+
+impl Block {
+    pub fn parse(found: &Found, product: &Product) -> Result<Self, Malformed> {
+        let reader = Reader { found, product, line_ends: found.text.match_indices('\n').map(|(at, _)| at).collect() };
+        let whole = |why: &str| Malformed { line: found.line, why: why.into() };
+        if found.text.len() > MAX_BLOCK_BYTES {
+            return Err(whole("the block is over the limit of 1 MiB"));
+        }
+        let table = DeTable::parse(&found.text).map_err(|error| Malformed {
+            line: reader.line(error.span().map_or(0, |span| span.start)),
+            why: format!("not valid TOML: {}", error.message()),
+        })?;
+        let mut block = Self { line: found.line, ..Self::default() };
+        for (name, value) in table.get_ref() {
+            let line = reader.line(value.span().start);
+            match (name.get_ref().as_ref(), value.get_ref()) {
+                ("release", _) => {
+                    let release = version(reader.text(value)?);
+                    block.release = Some((release.ok_or_else(|| reader.fault(value, "`release` is a version, such as \"2.1.318\""))?, line));
+                }
+                ("integrity", _) => block.integrity = Some((reader.text(value)?.into(), line)),
+                ("about", about) if about.as_str() == Some("mine") => block.about = About::Mine,
+                ("about", about) if about.as_str() == Some("defaults") => {}
+                ("about", _) => return Err(reader.fault(value, "`about` is \"defaults\" or \"mine\"")),
+                ("claims", DeValue::Table(claims)) => reader.claims(claims, "", &mut block.claims)?,
+                ("waivers", DeValue::Array(waivers)) => block.waivers = waivers.iter().map(|entry| reader.waiver(entry)).collect::<Result<_, _>>()?,
+                (other, _) => return Err(reader.fault(name, format!("`{other}` is not `release`, `integrity`, `about`, `[claims]` or `[[waivers]]`; claims go under `[claims]`"))),
+            }
+        }
+        block.claims.sort_by_key(|claim| claim.line);
+        if let Some(claim) = block.claims.iter().find(|claim| claim.test == Test::Unchanged && block.release.is_none())
+        {
+            return Err(Malformed { line: claim.line, why: "`unchanged` needs a `release` to compare with".into() });
+        }
+        if let Some(waiver) =
+            block.waivers.iter().find(|waiver| !block.claims.iter().any(|claim| key::overlap(&waiver.key, &claim.key)))
+        {
+            return Err(Malformed {
+                line: waiver.line,
+                why: format!("no claim of this block is about `{}`", waiver.key),
+            });
+        }
+        if block.claims.is_empty() {
+            Err(whole("the block has no claims; they go under `[claims]`"))
+        } else {
+            Ok(block)
+        }
+    }
+}
+
+impl Waiver {
+    pub fn covers(&self, key: &str, release: &Version) -> bool {
+        key::matches(&self.key, key) && self.releases.contains(release)
+    }
+}

@@ -1,0 +1,18 @@
+//! Claims about facts, kept in a block inside the document that makes them, and whether they hold.
+
+mod block;
+mod checker;
+mod file;
+mod judge;
+mod report;
+mod review;
+mod scan;
+mod stamp;
+
+pub use block::{About, Block, Claim, Malformed, Test, Waiver};
+pub use checker::{Checked, Checker};
+pub use file::ClaimFile;
+pub use judge::{Judgement, Scale, Standing, judge};
+pub use review::Review;
+pub use scan::{Found, Syntax, find_blocks};
+pub use stamp::Stamp;

@@ -1,0 +1,87 @@
+//! Checks many files against one release, and restamps those that still hold.
+
+use super::{Block, Checked, Checker, ClaimFile, Standing};
+use anyhow::Result;
+use std::collections::HashSet;
+use std::path::Path;
+
+pub struct Review<'r> {
+    pub(super) checker: Checker<'r>,
+    pub(super) results: Vec<ClaimResult<'r>>,
+    pub(super) is_updating: bool,
+    pub(super) updated: Vec<String>,
+    /// Each with the reason.
+    pub not_updated: Vec<String>,
+}
+
+pub struct ClaimResult<'r> {
+    pub file: &'r Path,
+    pub line: usize,
+    /// A fault of the document, or what its claim came to.
+    pub result: Result<Checked, String>,
+}
+
+impl ClaimResult<'_> {
+    /// Nothing for a fault of the document.
+    pub fn standing(&self) -> Option<Standing> {
+        self.result.as_ref().ok().map(|checked| checked.judgement.standing)
+    }
+}
+
+impl<'r> Review<'r> {
+    pub fn of(files: &'r [ClaimFile], checker: Checker<'r>, is_updating: bool) -> Result<Self> {
+        let integrity = if is_updating { checker.integrity()? } else { None };
+        let mut review =
+            Self { checker, results: Vec::new(), is_updating, updated: Vec::new(), not_updated: Vec::new() };
+        // A file can be reached twice, through a link.
+        let mut rewritten = HashSet::new();
+        for file in files {
+            let movable = review.check_file(file)?;
+            if is_updating
+                && review.is_verified()
+                && !movable.is_empty()
+                && rewritten.insert(dunce::canonicalize(&file.path).ok())
+            {
+                match review.checker.restamp(file, &movable, integrity.as_deref()) {
+                    Ok(()) => review.updated.push(file.path.display().to_string()),
+                    Err(why) => review.not_updated.push(format!("{}: {why:#}", file.path.display())),
+                }
+            }
+        }
+        Ok(review)
+    }
+
+    /// Returns the blocks that are stamped with another release and hold on this one.
+    fn check_file(&mut self, file: &'r ClaimFile) -> Result<Vec<&'r Block>> {
+        let at = |line, result| ClaimResult { file: &file.path, line, result };
+        self.results.extend(file.faults.iter().map(|fault| at(fault.line, Err(fault.why.clone()))));
+        let mut movable = Vec::new();
+        for block in &file.blocks {
+            let first = self.results.len();
+            for claim in &block.claims {
+                match self.checker.key_fault(block, claim) {
+                    Some(fault) => self.results.push(at(fault.line, Err(fault.why))),
+                    None => self.results.extend(
+                        self.checker.check(block, claim)?.into_iter().map(|checked| at(claim.line, Ok(checked))),
+                    ),
+                }
+            }
+            let is_elsewhere =
+                block.release.as_ref().is_some_and(|(release, _)| *release != self.checker.defaults.version);
+            if is_elsewhere && self.results[first..].iter().all(|result| result.standing() == Some(Standing::Holds)) {
+                movable.push(block);
+            }
+        }
+        Ok(movable)
+    }
+
+    /// Whether the facts are known to be those of the release that was given.
+    pub fn is_verified(&self) -> bool {
+        self.checker.defaults.unverified.is_none()
+    }
+
+    /// How many claims have this standing or, given none, are malformed.
+    pub fn count(&self, standing: Option<Standing>) -> usize {
+        self.results.iter().filter(|result| result.standing() == standing).count()
+    }
+}

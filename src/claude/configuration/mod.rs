@@ -1,0 +1,48 @@
+//! Claude Code's settings, variables and agent files.
+
+mod agent_file;
+mod allowlist;
+mod collect;
+mod copy;
+mod probe;
+mod roles;
+
+pub use agent_file::frontmatter;
+
+use super::Claude;
+use super::observed::Rig;
+use crate::explain::{Assignment, Config, Configuration, Goal, Item, Outcome, Prober, Role};
+use crate::facts::Snapshot;
+use crate::host::Host;
+use crate::lab::Lab;
+use anyhow::Result;
+
+impl Configuration for Claude {
+    fn collect(&self, host: &Host) -> Result<Config> {
+        collect::collect(host)
+    }
+
+    fn try_variable(&self, config: &mut Config, assignment: &str) -> Result<()> {
+        collect::try_variable(config, assignment)
+    }
+
+    fn role(&self, item: &Item) -> Role {
+        roles::role(item)
+    }
+
+    fn defers(&self, value: &str) -> bool {
+        roles::defers(value)
+    }
+
+    fn settings_for(&self, goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>> {
+        roles::settings_for(goal, present)
+    }
+
+    fn as_copied(&self, config: &Config) -> String {
+        serde_json::json!(copy::setup(config, true)).to_string()
+    }
+
+    fn prober<'l>(&self, lab: Lab<'l>, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>> {
+        Ok(Box::new(probe::Probe::new(Rig::new(lab)?, defaults)))
+    }
+}

@@ -1,0 +1,109 @@
+//! All that is known about Claude Code. The rest of agentdiff reaches it through the traits of [`Claude`].
+
+mod channel;
+pub mod configuration;
+pub mod declared;
+pub mod hooks;
+mod inspection;
+mod installs;
+pub mod named;
+pub mod observed;
+mod package;
+mod transcripts;
+mod version;
+mod vocabulary;
+
+pub use package::program_in;
+pub use vocabulary::PRODUCT;
+
+use crate::bundle::Bundle;
+use crate::facts::{Product, Testimony, Track, Witness};
+use crate::host::Host;
+use crate::lab::Lab;
+use crate::registry::Distribution;
+use crate::releases::{Inspection, Install, Vendor};
+use crate::store::{History, Packed, Shipped};
+use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+macro_rules! packed {
+    ($name:literal) => {
+        include_str!(concat!(env!("OUT_DIR"), "/", $name))
+    };
+}
+
+static SHIPPED: LazyLock<Shipped> = LazyLock::new(|| {
+    let packed = Packed {
+        releases: packed!("releases.tsv"),
+        facts: packed!("facts.tsv"),
+        witnesses: packed!("witnesses.jsonl"),
+        verdicts: packed!("verdicts.tsv"),
+        builds: packed!("builds.tsv"),
+    };
+    Shipped::unpack(Track { product: &PRODUCT, account: "api", is_implied: true }, &packed)
+});
+
+pub struct Claude;
+
+pub fn shipped_history() -> History {
+    History::shipped(&SHIPPED)
+}
+
+/// Opens an executable, a `cli.js` or a package folder.
+pub fn open(path: &Path) -> Result<Bundle> {
+    Bundle::open(&program_in(path)?, PRODUCT.name, version::find)
+}
+
+/// The folder of the user's settings, agents and transcripts.
+fn user_folder(host: &Host) -> PathBuf {
+    host.folder_from("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+impl Vendor for Claude {
+    fn shipped(&self) -> &'static Shipped {
+        &SHIPPED
+    }
+
+    fn product(&self) -> &'static Product {
+        &PRODUCT
+    }
+
+    fn distribution(&self) -> &'static Distribution {
+        &channel::DISTRIBUTION
+    }
+
+    fn installs(&self, host: &Host) -> Result<Vec<Install>> {
+        let installs = installs::installs(host);
+        ensure!(!installs.is_empty(), installs::nothing_found(host));
+        Ok(installs)
+    }
+
+    fn current(&self, host: &Host) -> Result<(PathBuf, Option<String>)> {
+        installs::current(host)
+    }
+
+    fn program_in(&self, path: &Path) -> Result<PathBuf> {
+        program_in(path)
+    }
+
+    fn open(&self, path: &Path) -> Result<Bundle> {
+        open(path)
+    }
+
+    fn revision(&self, witness: Witness) -> u32 {
+        match witness {
+            Witness::Named => named::REVISION,
+            Witness::Declared => declared::REVISION,
+            Witness::Observed => observed::REVISION,
+        }
+    }
+
+    fn inspect(&self, bundle: &Bundle, history: &History, wants_notes: bool) -> Result<Inspection> {
+        inspection::inspect(bundle, history, wants_notes)
+    }
+
+    fn observe(&self, lab: Lab) -> Result<Testimony> {
+        Ok(observed::observe(&observed::Rig::new(lab)?))
+    }
+}

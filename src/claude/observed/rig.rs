@@ -1,0 +1,141 @@
+//! Starts Claude Code in the lab: a throwaway home, a dummy key, and the stand-in's address.
+
+use super::setup::{Setup, Surface};
+use crate::bundle::Bundle;
+use crate::claude::PRODUCT;
+use crate::lab::confine::{Launch, Sandbox};
+use crate::lab::wire::Messages;
+use crate::lab::{Failure, FixedFolder, Lab, Prepared, Run};
+use anyhow::Result;
+use serde_json::json;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+static WIRE: Messages = Messages(&PRODUCT);
+/// As the source spells it in releases that ignore `TMPDIR`, and keep their subagents' output there.
+const FIXED_PLACE: &str = "\"/tmp/claude/\"";
+const DUMMY_KEY: &str = "sk-ant-api03-agentdiff-stand-in-not-a-real-key";
+/// Words whose absence from the source spares a run; see [`Rig::mentions`].
+const WORDS: [&str; 10] = [
+    FIXED_PLACE,
+    "CLAUDE_CODE_SUBAGENT_MODEL_FORCE",
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+    "CLAUDE_CODE_SUBAGENT_EFFORT",
+    "CLAUDE_CODE_EFFORT_LEVEL",
+    "--effort <",
+    "effortLevel",
+    "claude-fable",
+    "--output-format",
+    "ASSUME_FIRST_PARTY_BASE_URL",
+];
+
+pub struct Rig<'l> {
+    pub lab: Lab<'l>,
+    /// Nothing for a compiled release, whose text cannot be relied on.
+    words: Option<BTreeSet<Vec<u8>>>,
+}
+
+impl<'l> Rig<'l> {
+    pub fn new(lab: Lab<'l>) -> Result<Self> {
+        let words = if lab.bundle.is_compiled() { None } else { Some(words_in(lab.bundle)?) };
+        Ok(Self { lab, words })
+    }
+
+    pub(super) fn start(&self, setup: &Setup, prompt: &str) -> Result<Run<'_>, Failure> {
+        Run::start(&self.lab, &WIRE, setup.is_long, |root, port, sandbox| {
+            let mut launch = self.prepare(setup, prompt, root, port)?;
+            Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch })
+        })
+    }
+
+    /// The user's own sessions use the fixed place too. So where a sandbox cannot give a private `/tmp`, a run
+    /// is granted only the one folder in it that is named after its own project.
+    fn grant_fixed_folder(&self, sandbox: &Sandbox, launch: &mut Launch) -> Option<FixedFolder> {
+        if sandbox.can_mount() || !self.source_has(FIXED_PLACE) {
+            return None;
+        }
+        let place: PathBuf = Path::new(FIXED_PLACE.trim_matches('"')).components().collect();
+        let name = launch.folder.to_str()?.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+        let folder = FixedFolder::make(&place, &name)?;
+        launch.writable.push(dunce::canonicalize(folder.path()).ok()?);
+        Some(folder)
+    }
+
+    /// Whether the release may know this word. It cannot react to a name that its source lacks.
+    pub fn mentions(&self, word: &str) -> bool {
+        !WORDS.contains(&word) || self.words.is_none() || self.source_has(word)
+    }
+
+    pub(super) fn source_has(&self, word: &str) -> bool {
+        self.words.as_ref().is_some_and(|words| words.contains(word.as_bytes()))
+    }
+
+    /// Writes the run's files under `root`, and says how to start it.
+    fn prepare(&self, setup: &Setup, prompt: &str, root: &Path, port: u16) -> Result<Launch> {
+        let text = |path: &Path| path.display().to_string();
+        let (home, project, temporary) = (root.join("home"), root.join("project"), root.join("tmp"));
+        let shared = self.lab.scratch.path().join("compile-cache");
+        let state = json!({
+            "hasCompletedOnboarding": true, "theme": "dark", "autoUpdaterStatus": "disabled", "primaryApiKey": DUMMY_KEY,
+            "customApiKeyResponses": {"approved": [DUMMY_KEY[DUMMY_KEY.len() - 20..]], "rejected": []},
+            "projects": {text(&project): {"hasTrustDialogAccepted": true, "allowedTools": [], "history": []}},
+        });
+        let rooted = |value: &String| value.replace(Setup::ROOT, &text(root).replace('\\', "/"));
+        for folder in [&home, &project, &temporary, &shared] {
+            std::fs::create_dir_all(folder)?;
+        }
+        for (path, contents) in &setup.with_file("home/.claude.json", state).files {
+            std::fs::create_dir_all(root.join(path).parent().unwrap_or(root))?;
+            std::fs::write(root.join(path), rooted(contents))?;
+        }
+        let shell = ["/bin/bash", "/bin/zsh"].into_iter().find(|shell| Path::new(shell).exists()).unwrap_or("/bin/sh");
+        let fixed = [
+            ("HOME", text(&home)),
+            ("USERPROFILE", text(&home)),
+            ("TMPDIR", text(&temporary)),
+            ("CLAUDE_CODE_TMPDIR", text(&temporary)),
+            ("PATH", text(&temporary)),
+            ("SHELL", shell.into()),
+            ("TERM", "xterm".into()),
+            ("NODE_COMPILE_CACHE", text(&shared)),
+            ("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{port}")),
+            ("ANTHROPIC_API_KEY", DUMMY_KEY.into()),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+            ("DISABLE_AUTOUPDATER", "1".into()),
+            // Lists deferred tools with the others, the spawn tool among them.
+            ("ENABLE_TOOL_SEARCH", "false".into()),
+        ];
+        let mut variables = setup.variables.clone();
+        variables.extend(fixed.map(|(name, value)| (name.to_owned(), value)));
+        let mode: &[&str] = match setup.surface {
+            Surface::Terminal => &[prompt],
+            Surface::Headless if self.prints_events() => &["-p", prompt, "--output-format", "stream-json", "--verbose"],
+            Surface::Headless => &["-p", prompt],
+        };
+        let arguments = mode.iter().map(ToString::to_string).chain(setup.arguments.iter().map(rooted));
+        let managed = root.join("managed");
+        Ok(Launch {
+            command: arguments.collect(),
+            variables,
+            folder: project,
+            readable: Vec::new(),
+            writable: [&[root.to_owned(), shared], &setup.writable[..]].concat(),
+            mounts: if managed.exists() { vec![(managed, "/etc/claude-code".into())] } else { Vec::new() },
+            terminal: setup.surface == Surface::Terminal,
+        })
+    }
+
+    pub(super) fn prints_events(&self) -> bool {
+        self.mentions("--output-format")
+    }
+}
+
+fn words_in(bundle: &Bundle) -> Result<BTreeSet<Vec<u8>>> {
+    let any_word = regex::bytes::Regex::new(&WORDS.map(regex::escape).join("|"))?;
+    let (mut found, mut text) = (BTreeSet::new(), Vec::new());
+    for module in 0..bundle.modules.len() {
+        bundle.read_module(module, &mut text)?;
+        found.extend(any_word.find_iter(&text).map(|word| word.as_bytes().to_vec()));
+    }
+    Ok(found)
+}

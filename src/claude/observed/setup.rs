@@ -1,0 +1,75 @@
+//! The arguments, variables and files of one run.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+const SETTINGS: &str = "home/.claude/settings.json";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub enum Surface {
+    #[default]
+    Headless,
+    Terminal,
+}
+
+/// How one run differs from a first start with nothing configured.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Setup {
+    pub surface: Surface,
+    pub is_long: bool,
+    pub arguments: Vec<String>,
+    pub variables: BTreeMap<String, String>,
+    /// By path under the run's folder, which holds `home`, `project` and `managed`.
+    pub files: BTreeMap<String, String>,
+    /// Further folders of the host that the release may use, for keeping what it writes.
+    pub writable: Vec<PathBuf>,
+}
+
+impl Setup {
+    /// Stands for the run's folder in arguments and files.
+    pub const ROOT: &str = "{{agentdiff-run}}";
+
+    pub fn with_arguments(&self, arguments: &[&str]) -> Self {
+        let mut setup = self.clone();
+        setup.arguments.extend(arguments.iter().map(ToString::to_string));
+        setup
+    }
+
+    pub fn with_variable(&self, name: &str, value: &str) -> Self {
+        let mut setup = self.clone();
+        setup.variables.insert(name.into(), value.into());
+        setup
+    }
+
+    /// Adds a custom agent with one tool and a one-line prompt. `fields` are whole lines of frontmatter.
+    pub(super) fn with_probe_agent(&self, name: &str, fields: &str) -> Self {
+        let file = format!("---\nname: {name}\ndescription: A probe\ntools: Read\n{fields}---\nAnswer in one word.\n");
+        self.with_file(&format!("home/.claude/agents/{name}.md"), file)
+    }
+
+    pub fn with_file(&self, path: &str, contents: impl ToString) -> Self {
+        let mut setup = self.clone();
+        setup.files.insert(path.into(), contents.to_string());
+        setup
+    }
+
+    /// Releases withhold some agents from the entry points of the SDK, of which `-p` is one, so
+    /// another is named. Agents run in the foreground, which saves the turns that announce them.
+    pub fn with_every_agent(&self) -> Self {
+        self.with_variable("CLAUDE_CODE_ENTRYPOINT", "agentdiff")
+            .with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+    }
+
+    /// Lets spawning through where the default mode would ask a classifier.
+    pub fn accepting_edits(&self) -> Self {
+        self.with_arguments(&["--permission-mode", "acceptEdits"])
+    }
+
+    pub(super) fn with_hook(&self, event: &str, command: &str) -> Self {
+        let mut settings: Value = self.files.get(SETTINGS).and_then(|text| text.parse().ok()).unwrap_or_default();
+        settings["hooks"][event] = json!([{"matcher": "", "hooks": [{"type": "command", "command": command}]}]);
+        self.with_file(SETTINGS, settings)
+    }
+}

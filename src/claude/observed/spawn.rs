@@ -1,0 +1,311 @@
+//! The conversation behind most experiments: the main thread spawns agents, and each says what it asks for.
+
+use super::{Rig, Setup, Surface};
+use crate::lab::Failure;
+use crate::lab::{Event, Run};
+use crate::lab::{Pending, Reply, Request, TokenCounts, Tool, ToolResult};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+/// Agents are spawned this many at a time, to stay below any limit on concurrency.
+const WAVE: usize = 10;
+const MARKER: &str = "agentdiff-probe-";
+const ANSWER: &str = "agentdiff-answer";
+/// Where a hook leaves its input, which is how a terminal session shows its permission mode.
+pub(super) const HOOK_INPUT: &str = "home/hook-input.json";
+
+/// The prompt that tells a conversation from the others, and from title and classifier requests.
+pub(super) fn prompt(conversation: usize) -> String {
+    format!("Answer in one word.\n{MARKER}{conversation}")
+}
+
+/// The conversation that a request belongs to; the main one is 0.
+pub(super) fn conversation_of(request: &Request) -> Option<usize> {
+    let mut lines = request.said.iter().rev().flat_map(|text| text.lines());
+    let number = lines.find_map(|line| line.strip_prefix(MARKER)?.parse().ok())?;
+    // Asking for a title quotes the main prompt, but offers no tools.
+    (number > 0 || !request.tools.is_empty()).then_some(number)
+}
+
+pub(super) fn call_id(conversation: usize) -> String {
+    format!("toolu_{conversation:024}")
+}
+
+pub(super) fn done() -> Reply {
+    Reply::Say(ANSWER, TokenCounts::default())
+}
+
+pub(super) fn is_answer(result: &ToolResult) -> bool {
+    result.text.contains(ANSWER)
+}
+
+/// The tool that takes an agent type or, before there were types, the one that takes only a task.
+pub fn spawn_tool(request: &Request) -> Option<&Tool> {
+    let typed = request.tools.iter().find(|tool| tool.parameters.iter().any(|name| name == "subagent_type"));
+    typed
+        .or_else(|| request.tools.iter().find(|tool| ["Task", "Agent", "dispatch_agent"].contains(&tool.name.as_str())))
+}
+
+pub fn takes(request: &Request, parameter: &str) -> bool {
+    spawn_tool(request).is_some_and(|tool| tool.parameters.iter().any(|name| name == parameter))
+}
+
+/// One use of the spawn tool.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    pub agent: String,
+    /// Further input; what the tool does not take is left out.
+    pub extra: Vec<(&'static str, Value)>,
+    /// What the agent's reply claims to have used.
+    pub usage: TokenCounts,
+}
+
+impl Call {
+    pub fn to(agent: &str) -> Self {
+        Self { agent: agent.into(), ..Self::default() }
+    }
+
+    pub fn with(mut self, parameter: &'static str, value: impl Into<Value>) -> Self {
+        self.extra.push((parameter, value.into()));
+        self
+    }
+}
+
+/// The reply that makes `calls`, each numbered as a conversation.
+pub(super) fn calling<'c>(tool: &Tool, calls: impl Iterator<Item = (usize, &'c Call)>) -> Reply {
+    let input = |(number, call): (usize, &Call)| {
+        let basics =
+            [("description", json!("probe")), ("prompt", json!(prompt(number))), ("subagent_type", json!(call.agent))];
+        let taken = basics
+            .into_iter()
+            .chain(call.extra.clone())
+            .filter(|(name, _)| tool.parameters.iter().any(|own| own == name));
+        (call_id(number), taken.collect())
+    };
+    Reply::Call(tool.name.clone(), calls.map(input).collect())
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Spawned {
+    pub call: Call,
+    /// Its first request, if it started.
+    pub request: Option<Request>,
+    pub result: Option<ToolResult>,
+}
+
+impl Spawned {
+    pub fn refused(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.is_error)
+    }
+
+    /// A call that waits for its agent returns the agent's answer.
+    pub fn in_background(&self) -> Option<bool> {
+        self.result.as_ref().filter(|result| !result.is_error).map(|result| !is_answer(result))
+    }
+}
+
+/// How long the conversation is followed.
+#[derive(Clone, Copy, Default)]
+pub enum Until {
+    /// Every agent has made its request or been refused.
+    #[default]
+    Requests,
+    /// The main thread has also seen every call's result.
+    Results,
+    /// The session has reported its cost, after a last reply that claims this usage.
+    Cost(TokenCounts),
+    /// The release has ended, and so has written its transcripts.
+    Exit,
+}
+
+type Calls<'c> = &'c (dyn Fn(&[String]) -> Vec<Call> + Sync);
+
+#[derive(Default)]
+pub struct Plan<'p> {
+    /// First ask for an agent that cannot exist: the refusal lists those that do.
+    pub ask_roster: bool,
+    /// The calls to make, given the roster. Without it there are none.
+    pub calls: Option<Calls<'p>>,
+    pub until: Until,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Conversation {
+    pub main: Request,
+    pub permission_mode: Option<String>,
+    pub roster: Option<Vec<String>>,
+    pub spawned: Vec<Spawned>,
+    /// The closing `result` event.
+    pub cost: Value,
+    pub hook_events: Vec<Value>,
+}
+
+impl Conversation {
+    /// The request of each agent that was called plainly and started.
+    pub fn agents(&self) -> BTreeMap<&str, &Request> {
+        let plain = self.spawned.iter().filter(|spawned| spawned.call.extra.is_empty());
+        plain.filter_map(|spawned| Some((spawned.call.agent.as_str(), spawned.request.as_ref()?))).collect()
+    }
+
+    /// Whether a subagent can run without its call waiting for it.
+    pub fn has_background(&self) -> bool {
+        let by_default =
+            !self.spawned.is_empty() && self.spawned.iter().all(|spawned| spawned.in_background() == Some(true));
+        by_default || takes(&self.main, "run_in_background")
+    }
+
+    /// In this mode a classifier judges each spawn, and the stand-in cannot play one.
+    pub fn is_blocked(&self) -> bool {
+        self.permission_mode.as_deref() == Some("auto")
+    }
+}
+
+pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, Failure> {
+    let mut run = rig.start(setup, &prompt(0))?;
+    let mut script = Script { plan, seen: Conversation::default(), stage: Stage::Opening, sent: 0, listed: None };
+    let mut awaits_init = setup.surface == Surface::Headless && rig.prints_events() && plan.ask_roster;
+    loop {
+        match run.next_event()? {
+            Event::Request(pending) => {
+                if script.stage == Stage::Opening && setup.surface == Surface::Terminal {
+                    let input = crate::files::read(&run.folder().join(HOOK_INPUT)).unwrap_or_default();
+                    let input: Value = serde_json::from_slice(&input).unwrap_or_default();
+                    script.seen.permission_mode = input["permission_mode"].as_str().map(str::to_owned);
+                }
+                script.answer(*pending, &mut run);
+            }
+            Event::Printed(event) => {
+                // Whatever is printed first, an `init` event would have come before.
+                awaits_init &= event["type"] == "system" && event["subtype"] != "init";
+                script.read(event);
+            }
+            // An agent that was accepted and never started is not waited for past the end.
+            Event::Ended if script.stage == Stage::Closing => return Ok(script.seen),
+            Event::Ended => {}
+        }
+        if script.is_over() && !awaits_init {
+            return Ok(script.seen);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Opening,
+    AskedRoster,
+    Spawning,
+    Closing,
+}
+
+struct Script<'s> {
+    plan: &'s Plan<'s>,
+    seen: Conversation,
+    stage: Stage,
+    sent: usize,
+    /// The agents in the `init` event.
+    listed: Option<Vec<String>>,
+}
+
+impl Script<'_> {
+    /// The conversation number of the call that asks for the roster.
+    const ROSTER: usize = 99_999;
+
+    fn read(&mut self, event: Value) {
+        if event["subtype"] == "init" && self.seen.permission_mode.is_none() {
+            self.seen.permission_mode = event["permissionMode"].as_str().map(str::to_owned);
+            self.listed = serde_json::from_value(event["agents"].clone()).ok();
+        } else if self.stage == Stage::Closing
+            && ["total_cost_usd", "cost_usd"].iter().any(|name| event[name].is_number())
+        {
+            self.seen.cost = event;
+        } else if event["hook_event"].is_string() {
+            self.seen.hook_events.push(event);
+        }
+    }
+
+    fn answer(&mut self, pending: Pending, run: &mut Run) {
+        let reply = match conversation_of(&pending.request) {
+            Some(0) => self.lead(&pending.request),
+            Some(number)
+                if let Some(spawned) =
+                    self.seen.spawned.get_mut(number - 1).filter(|spawned| spawned.request.is_none()) =>
+            {
+                spawned.request = Some(pending.request.clone());
+                Reply::Say(ANSWER, spawned.call.usage)
+            }
+            _ => done(),
+        };
+        if self.is_over() && self.stage != Stage::Closing { run.hold(pending) } else { pending.answer(&reply) }
+    }
+
+    /// The main thread's next move.
+    fn lead(&mut self, request: &Request) -> Reply {
+        for (index, spawned) in self.seen.spawned.iter_mut().enumerate() {
+            spawned.result = spawned.result.take().or_else(|| request.results.get(&call_id(index + 1)).cloned());
+        }
+        if self.stage == Stage::Opening {
+            self.seen.main = request.clone();
+        }
+        let tool = spawn_tool(request);
+        match self.stage {
+            Stage::Opening
+                if let Some(tool) = tool
+                    && self.plan.ask_roster
+                    && takes(request, "subagent_type") =>
+            {
+                self.stage = Stage::AskedRoster;
+                return calling(tool, std::iter::once((Self::ROSTER, &Call::to("agentdiff-no-such-agent"))));
+            }
+            Stage::Opening | Stage::AskedRoster => {
+                let refusal = request.results.get(&call_id(Self::ROSTER)).filter(|result| result.is_error);
+                self.seen.roster = match self.stage {
+                    // A tool that takes no type accepts any name, and offers no agents.
+                    Stage::Opening => tool.filter(|_| self.plan.ask_roster).map(|_| Vec::new()),
+                    _ => refusal.and_then(|refusal| names_in(&refusal.text)).or(self.listed.take()),
+                };
+                let calls = self
+                    .plan
+                    .calls
+                    .filter(|_| tool.is_some())
+                    .map(|calls| calls(self.seen.roster.as_deref().unwrap_or_default()));
+                self.seen.spawned =
+                    calls.into_iter().flatten().map(|call| Spawned { call, ..Spawned::default() }).collect();
+                self.stage = Stage::Spawning;
+            }
+            Stage::Spawning => {}
+            Stage::Closing => return done(),
+        }
+        let wave = self.seen.spawned.iter().enumerate().skip(self.sent).take(WAVE);
+        if let Some(tool) = tool.filter(|_| wave.len() > 0) {
+            self.sent += wave.len();
+            return calling(tool, wave.map(|(index, spawned)| (index + 1, &spawned.call)));
+        }
+        self.stage = Stage::Closing;
+        match self.plan.until {
+            Until::Cost(usage) => Reply::Say(ANSWER, usage),
+            _ => done(),
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        let accounted_for = self.seen.spawned.iter().all(|spawned| spawned.request.is_some() || spawned.refused());
+        match (self.stage, self.plan.until) {
+            (Stage::Opening, _) => false,
+            _ if self.seen.is_blocked() => true,
+            (Stage::Spawning | Stage::Closing, Until::Requests) | (Stage::Closing, Until::Results) => accounted_for,
+            (Stage::Closing, Until::Cost(_)) => accounted_for && !self.seen.cost.is_null(),
+            _ => false,
+        }
+    }
+}
+
+/// The names after the last colon of a refusal's first line.
+fn names_in(refusal: &str) -> Option<Vec<String>> {
+    let (lead, names) = refusal.lines().next()?.rsplit_once(": ")?;
+    let names = names
+        .trim_end_matches("</tool_use_error>")
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty() && *name != "none");
+    lead.to_lowercase().contains("available").then(|| names.map(str::to_owned).collect())
+}

@@ -1,0 +1,140 @@
+//! The part of a user's configuration that bears on agents.
+
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+/// The provider's name when only the API's address is changed.
+pub const CUSTOM_ADDRESS: &str = "a custom address";
+
+/// A setting's value as a variable would hold it.
+pub fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Where something is set, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Plugin,
+    Shell,
+    User,
+    Project,
+    Local,
+    Managed,
+}
+
+/// One setting or variable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    pub scope: Scope,
+    /// As shown to the user; nothing for the shell.
+    pub file: Option<String>,
+    /// Its place in a settings file. A variable is under `env`, also one from the shell.
+    pub path: Vec<String>,
+    pub value: Value,
+}
+
+impl Item {
+    pub fn name(&self) -> String {
+        self.path.strip_prefix(&["env".to_owned()]).unwrap_or(&self.path).join(".")
+    }
+
+    pub fn described(&self) -> String {
+        self.file.as_ref().map_or_else(|| format!("${}", self.name()), |file| format!("{} in {file}", self.name()))
+    }
+
+    pub fn text(&self) -> String {
+        as_text(&self.value)
+    }
+
+    pub fn put_into(&self, settings: &mut Value) {
+        let slot = self.path.iter().fold(settings, |parent, name| {
+            if !parent.is_object() {
+                *parent = json!({});
+            }
+            &mut parent[name]
+        });
+        *slot = self.value.clone();
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub items: Vec<Item>,
+    pub agents: Vec<AgentFile>,
+    /// `bedrock`, `vertex` and so on, if not the vendor's own API is selected.
+    pub provider: Option<String>,
+    /// Files, or parts of them, that count for nothing, each with the reason.
+    pub unusable: Vec<(String, String)>,
+    /// The user's settings file and agents folder, as shown.
+    pub user_settings: String,
+    pub user_agents: String,
+    /// The main model, as `--model` would set it.
+    pub parent: Option<String>,
+}
+
+impl Config {
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty() && self.agents.is_empty()
+    }
+
+    pub fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut config = self.clone();
+        change(&mut config);
+        config
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Frontmatter {
+    pub name: Option<String>,
+    pub has_description: bool,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// The line, and what is wrong there. Never any of the file's text.
+    pub fault: Option<(usize, &'static str)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AgentFile {
+    pub scope: Scope,
+    /// As shown to the user.
+    pub shown: String,
+    /// Under its scope's `agents` folder.
+    pub relative: PathBuf,
+    pub plugin: Option<String>,
+    pub fields: Frontmatter,
+    /// Kept in the copy, because some releases skip a file that has one.
+    pub has_byte_order_mark: bool,
+}
+
+impl AgentFile {
+    /// The name under which it would be offered.
+    pub fn agent(&self) -> String {
+        let name = self
+            .fields
+            .name
+            .clone()
+            .unwrap_or_else(|| self.relative.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+        let folders = self.relative.parent().into_iter().flatten().map(|folder| folder.to_string_lossy().into_owned());
+        match &self.plugin {
+            Some(plugin) => std::iter::once(plugin.clone()).chain(folders).chain([name]).collect::<Vec<_>>().join(":"),
+            None => name,
+        }
+    }
+
+    /// The frontmatter with only the fields that matter.
+    pub fn header(&self, description: &str) -> String {
+        let Frontmatter { name, has_description, model, effort, .. } = &self.fields;
+        let description = has_description.then(|| description.to_owned());
+        let line = |(field, value): (&str, &Option<String>)| {
+            let value = value.as_deref()?;
+            let is_plain = value.starts_with(char::is_alphanumeric)
+                && value.chars().all(|c| c.is_alphanumeric() || " -_.[]".contains(c));
+            Some(format!("{field}: {}\n", if is_plain { value.to_owned() } else { Value::from(value).to_string() }))
+        };
+        [("name", name), ("description", &description), ("model", model), ("effort", effort)]
+            .into_iter()
+            .filter_map(line)
+            .collect()
+    }
+}

@@ -1,0 +1,83 @@
+//! Runs releases under the user's configuration.
+
+use super::explanation::Explanation;
+use super::oracle::Oracle;
+use super::report::Explained;
+use super::{Config, Configuration, Outcome, Prober, causes};
+use crate::facts::{Memory, Snapshot, Witness};
+use crate::parallel::side_by_side;
+use crate::progress::Total;
+use crate::releases::{Releases, Resolved, shared};
+use anyhow::{Context, Result, ensure};
+use std::sync::OnceLock;
+
+/// Marks an error as "could not be established" rather than as a mistake in the command.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot run {0} under your configuration")]
+pub struct NotObserved(pub semver::Version);
+
+#[derive(Clone, Copy)]
+pub struct Explainer<'e> {
+    pub releases: &'e Releases<'e>,
+    pub configuration: &'e dyn Configuration,
+}
+
+impl Explainer<'_> {
+    pub fn config(&self) -> Result<Config> {
+        self.configuration.collect(self.releases.host)
+    }
+
+    /// What decides each agent's model and effort, and what they would be under each of `parents`.
+    pub fn explain(&self, release: &Resolved, config: Config, parents: &[String]) -> Result<Explained> {
+        let defaults = self.releases.snapshot_of(release)?;
+        let (mut explanation, by_parent): (Explanation, _) = self.with_oracle(release, &defaults, |oracle| {
+            let under = |parent: &String| {
+                let config = config.changed(|config| config.parent = Some(parent.clone()));
+                Ok((parent.clone(), oracle.observe_with(&config, &[])?))
+            };
+            Ok((causes::explain(oracle, &config)?, side_by_side(parents, under).into_iter().collect::<Result<_>>()?))
+        })?;
+        explanation.outcome.add_default_limits(&defaults);
+        Ok(Explained { product: self.releases.product(), config, defaults, explanation, by_parent })
+    }
+
+    /// What the configuration does on a release, with the default for each limit that it does not set.
+    pub fn outcome(&self, release: &Resolved, defaults: &Snapshot, config: &Config) -> Result<Outcome> {
+        let mut outcome = self.with_oracle(release, defaults, |oracle| oracle.observe(config))?;
+        outcome.add_default_limits(defaults);
+        Ok(outcome)
+    }
+
+    pub fn as_snapshot(&self, outcome: &Outcome, defaults: &Snapshot) -> Snapshot {
+        outcome.snapshot(defaults, self.releases.vendor.revision(Witness::Observed))
+    }
+
+    /// Lends `work` an oracle. The release is fetched and run only for answers that are not cached.
+    pub(super) fn with_oracle<T>(
+        &self,
+        release: &Resolved,
+        defaults: &Snapshot,
+        work: impl FnOnce(&Oracle) -> Result<T>,
+    ) -> Result<T> {
+        let Self { releases, configuration } = *self;
+        let (opened, task) = (OnceLock::new(), OnceLock::new());
+        let prober = OnceLock::new();
+        let get_prober = || -> Result<&dyn Prober> {
+            ensure!(!releases.options.no_run, "--no-run is given");
+            let bundle = &shared(opened.get_or_init(|| releases.open(release, true)))?.bundle;
+            let name = format!("Running {} under your configuration", bundle.version);
+            task.get_or_init(|| releases.progress.task(&name, Total::Open)).advance(1);
+            Ok(shared(prober.get_or_init(|| configuration.prober(releases.lab(bundle)?, defaults)))?.as_ref())
+        };
+        let revision = releases.vendor.revision(Witness::Observed);
+        let oracle = Oracle {
+            product: releases.product(),
+            configuration,
+            identity: serde_json::json!([releases.identity(release)?, revision, Memory::here()]).to_string(),
+            cache: &releases.cache,
+            fresh: releases.options.fresh,
+            prober: &|| get_prober(),
+        };
+        work(&oracle).context(NotObserved(defaults.version.clone()))
+    }
+}

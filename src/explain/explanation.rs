@@ -1,0 +1,54 @@
+//! What was found out about a configuration.
+
+use super::remedy::Remedy;
+use super::{Cell, Outcome};
+use crate::render::words::list;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A setting or a file that does not do all that it says.
+#[derive(Serialize)]
+pub struct Ineffective {
+    pub setting: String,
+    pub file: Option<String>,
+    pub why: String,
+    /// Confirmed by a run.
+    pub remedy: Option<Remedy>,
+    /// It is about the file itself, and no one setting in it.
+    #[serde(skip)]
+    pub is_whole_file: bool,
+}
+
+impl Ineffective {
+    pub fn setting(name: &str, file: Option<&String>, why: String) -> Self {
+        Self { setting: name.into(), file: file.cloned(), why, remedy: None, is_whole_file: false }
+    }
+
+    pub fn file(what: &str, file: &String, why: String) -> Self {
+        Self { is_whole_file: true, ..Self::setting(what, Some(file), why) }
+    }
+}
+
+pub struct Explanation {
+    pub outcome: Outcome,
+    /// The settings and files that decided a cell. A cell with none has the release's default.
+    pub causes: BTreeMap<Cell, Vec<String>>,
+    pub ineffective: Vec<Ineffective>,
+    /// Settings that change nothing here, but may matter for other models or requests.
+    pub idle: Vec<String>,
+}
+
+impl Explanation {
+    pub fn credit(&mut self, cell: &Cell, cause: String) {
+        let causes = self.causes.entry(cell.clone()).or_default();
+        if !causes.contains(&cause) {
+            causes.push(cause);
+        }
+    }
+
+    /// "X wins over it", if any setting decided one of the cells.
+    pub fn overriders<'c>(&self, cells: impl IntoIterator<Item = &'c Cell>) -> Option<String> {
+        let causes: BTreeSet<_> = cells.into_iter().filter_map(|cell| self.causes.get(cell)).flatten().collect();
+        (!causes.is_empty()).then(|| format!("{} wins over it", list(causes)))
+    }
+}

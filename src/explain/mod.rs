@@ -1,0 +1,22 @@
+//! What a release does under the user's own configuration.
+//!
+//! No rule of the release's is written here, since they change monthly. The confined release gets a
+//! filtered copy of the configuration, and causes are found by varying that copy.
+
+mod attribution;
+mod causes;
+mod config;
+mod explainer;
+mod explanation;
+mod oracle;
+mod outcome;
+mod remedy;
+mod report;
+mod skipped;
+mod upgrade;
+mod vendor;
+
+pub use config::{AgentFile, CUSTOM_ADDRESS, Config, Frontmatter, Item, Scope, as_text};
+pub use explainer::{Explainer, NotObserved};
+pub use outcome::{Cell, Choice, Field, Goal, Outcome};
+pub use vendor::{Assignment, Configuration, LimitProbe, Prober, Role, Target};

@@ -1,0 +1,67 @@
+//! What must be known about a vendor's configuration to explain it.
+
+use super::{Config, Field, Goal, Item, Outcome};
+use crate::facts::{Fact, Snapshot};
+use crate::host::Host;
+use crate::lab::Lab;
+use anyhow::Result;
+use std::collections::BTreeMap;
+
+/// A setting's place in its file, and its value.
+pub type Assignment = (Vec<String>, String);
+
+pub trait Configuration: Sync {
+    /// Gathers the user's configuration. Files are only read.
+    fn collect(&self, host: &Host) -> Result<Config>;
+    /// Tries `NAME=value` in place of wherever that variable is set now. An empty value unsets it.
+    fn try_variable(&self, config: &mut Config, assignment: &str) -> Result<()>;
+    fn role(&self, item: &Item) -> Role;
+    /// Whether a value leaves the choice to the release.
+    fn defers(&self, value: &str) -> bool;
+    /// Sets of settings that may reach a goal, the smallest first.
+    fn settings_for(&self, goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>>;
+    /// All that a run would get of a configuration, as text to cache its answer under.
+    fn as_copied(&self, config: &Config) -> String;
+    fn prober<'l>(&self, lab: Lab<'l>, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>>;
+}
+
+/// Runs one release under copies of configurations.
+pub trait Prober: Send + Sync {
+    /// Each agent's model and effort.
+    fn choices(&self, config: &Config) -> Result<Outcome>;
+    fn limits(&self, config: &Config, probe: LimitProbe) -> Result<BTreeMap<String, Fact>>;
+}
+
+#[derive(Clone, Copy)]
+pub enum LimitProbe {
+    Depth,
+    /// How many at once, and how many in a session.
+    Breadth,
+}
+
+/// What a setting is meant to do.
+pub enum Role {
+    /// It picks a value outright, so that it can be held to that value.
+    Picks(Field, Target),
+    /// It may bear on the outcome in some other way, and is worth a word if it does not.
+    Influences,
+    /// It is usual for it to change nothing, as with a rule of permission.
+    Guards,
+}
+
+pub enum Target {
+    /// The main conversation; if a model is given, only while it runs on that.
+    Main(Option<String>),
+    BuiltInAgents,
+    /// By its key.
+    Limit(&'static str),
+}
+
+impl Role {
+    pub fn limit(&self) -> Option<&'static str> {
+        match self {
+            Self::Picks(_, Target::Limit(key)) => Some(key),
+            _ => None,
+        }
+    }
+}

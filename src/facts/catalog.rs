@@ -1,0 +1,356 @@
+//! The one catalog of keys. Reports, claims, stamps, verdicts, the site and the manual all draw on it.
+//!
+//! The first entry that selects a key counts. An entry that ends in `..OTHER` differs from that only as written.
+
+use super::Condition::{Memory, System};
+use super::Witness::{self, Declared, Named, Observed};
+use super::key;
+use super::kind::{Follows, Kind, Ranking, Use, Weight, Wording};
+
+const ANY_MODEL: [&str; 2] = ["{agent} + model|inherit|{families}", "{subagents} + model + default|inherit"];
+const NEW_EFFORT: &str = "effort + default + {level}";
+const OUTPUT_CAP: &str = "output token|max_tokens|max tokens|output limit|max output|maximum output";
+const ARRIVAL: &[&str] = &["{agent}", "{name} + {subagents}"];
+const PROMPT: &[&str] = &["{agent}", "{subagents} + prompt$|prompts$|instruct|guidance|concise|final report"];
+const TOOLS: &[&str] = &["{difference} + tool", "{agent}", "disallowedtools + {subagents}"];
+const BACKGROUND: &[&str] = &["{agent}|{subagents} + background + default|always"];
+
+const SEEN: Kind = Kind { witnesses: &[Observed], weight: Weight::Cost, wording: Wording::Of(""), ..Kind::PLAIN };
+const FIELD: Kind = Kind { witnesses: &[Declared], notes: &["{agent} + {field}|{values}"], ..Kind::PLAIN };
+const NOTABLE_FIELD: Kind = Kind { weight: Weight::Agents, wording: Wording::Field, ..FIELD };
+const MODEL_IN_USE: Kind =
+    Kind { label: "model", wording: Wording::ModelInUse, order: 3, ranking: Ranking::Families, ..SEEN };
+const EFFORT_IN_USE: Kind =
+    Kind { label: "effort", order: 5, follows: Follows::Model, ranking: Ranking::Efforts, ..SEEN };
+const OF_MODEL: Kind = Kind { notes: &["pric|cost + {model}"], ..Kind::PLAIN };
+const LIMIT: Kind = Kind {
+    weight: Weight::Cost,
+    order: 2,
+    ranking: Ranking::Numbers,
+    uses: &[Use::Current, Use::Stamp, Use::Limits],
+    ..Kind::PLAIN
+};
+const REACH: Kind = Kind { wording: Wording::Reach, follows: Follows::Agent, ..SEEN };
+const PRECEDENCE: Kind = Kind { wording: Wording::Precedence, ..SEEN };
+
+pub static CATALOG: &[Kind] = &[
+    Kind {
+        keys: &["agent.*.exists"],
+        meaning: "`true`",
+        witnesses: &[Named, Declared, Observed],
+        wording: Wording::Existence,
+        weight: Weight::Agents,
+        order: 8,
+        uses: &[Use::Gate],
+        notes: ARRIVAL,
+        ..Kind::PLAIN
+    },
+    Kind {
+        keys: &["agent.*.offered"],
+        meaning: "Where it is offered by default: `headless`, `terminal`",
+        wording: Wording::Offer,
+        weight: Weight::Agents,
+        order: 9,
+        notes: ARRIVAL,
+        ..SEEN
+    },
+    Kind {
+        keys: &["agent.*.model"],
+        meaning: "The rule: `inherit`, an alias, `{\"one_of\": […]}` for a conditional, or `{\"by_parent\": {…}}`",
+        label: "model rule",
+        wording: Wording::ModelRule,
+        weight: Weight::Cost,
+        order: 0,
+        ranking: Ranking::Families,
+        uses: &[Use::Current, Use::Stamp, Use::Gate],
+        notes: &ANY_MODEL,
+        ..Kind::PLAIN
+    },
+    Kind {
+        keys: &["agent.*.model_cap"],
+        meaning: "The highest family that it inherits",
+        witnesses: &[Declared, Observed],
+        label: "model cap",
+        order: 1,
+        follows: Follows::Field("model"),
+        ranking: Ranking::Families,
+        uses: &[Use::Current],
+        notes: &ANY_MODEL,
+        ..SEEN
+    },
+    Kind {
+        keys: &["agent.*.effort"],
+        meaning: "The rule: `inherit`, a level, or `model-default`",
+        witnesses: &[Declared, Observed],
+        label: "effort rule",
+        order: 4,
+        ranking: Ranking::Efforts,
+        uses: &[Use::Current, Use::Stamp],
+        notes: &["{agent}|{subagents} + effort"],
+        ..SEEN
+    },
+    Kind { keys: &["agent.*.definition.model"], follows: Follows::Field("model"), notes: &ANY_MODEL, ..NOTABLE_FIELD },
+    Kind {
+        keys: &["agent.*.definition.effort"],
+        follows: Follows::Field("effort"),
+        notes: &["{agent} + effort", NEW_EFFORT],
+        ..NOTABLE_FIELD
+    },
+    Kind {
+        keys: &["agent.*.definition.tools", "agent.*.definition.disallowedTools"],
+        weight: Weight::Tools,
+        follows: Follows::Field("request.tools"),
+        notes: TOOLS,
+        ..NOTABLE_FIELD
+    },
+    Kind {
+        keys: &[
+            "agent.*.definition.maxTurns",
+            "agent.*.definition.permissionMode",
+            "agent.*.definition.isolation",
+            "agent.*.definition.omit*",
+        ],
+        ..NOTABLE_FIELD
+    },
+    Kind { keys: &["agent.*.definition.whenToUse*"], notes: PROMPT, ..FIELD },
+    Kind { keys: &["agent.*.definition.background"], notes: BACKGROUND, ..FIELD },
+    Kind {
+        keys: &["agent.*.definition.*"],
+        meaning: "Every data field as written. Prose is a length and a digest",
+        ..FIELD
+    },
+    Kind {
+        keys: &["agent.*.request.model"],
+        meaning: "The model that it asks for with nothing configured",
+        follows: Follows::FieldAtOnce("model"),
+        uses: &[Use::Current, Use::Stamp],
+        notes: &[ANY_MODEL[0], ANY_MODEL[1], "{new model}"],
+        ..MODEL_IN_USE
+    },
+    Kind {
+        keys: &["agent.*.request.effort"],
+        meaning: "The effort that it asks for",
+        uses: &[Use::Current, Use::Stamp],
+        notes: &["{agent} + effort", NEW_EFFORT],
+        ..EFFORT_IN_USE
+    },
+    Kind {
+        keys: &["agent.*.request.max_tokens"],
+        meaning: "Its cap on output, in tokens",
+        label: "output cap",
+        wording: Wording::Of(" tokens"),
+        order: 7,
+        follows: Follows::Model,
+        ranking: Ranking::Numbers,
+        notes: &[OUTPUT_CAP],
+        ..SEEN
+    },
+    Kind {
+        keys: &["agent.*.request.thinking"],
+        meaning: "The type of thinking that it asks for",
+        label: "thinking",
+        order: 7,
+        follows: Follows::Model,
+        notes: &["{agent}|{subagents} + thinking", "thinking + by default|adaptive"],
+        ..SEEN
+    },
+    Kind {
+        keys: &["agent.*.request.tools"],
+        meaning: "Its tools, the deferred ones included",
+        label: "tools",
+        wording: Wording::Tools,
+        weight: Weight::Tools,
+        varies_with: &[System],
+        notes: TOOLS,
+        ..SEEN
+    },
+    Kind {
+        keys: &["agent.*.background"],
+        meaning: "Whether it runs in the background by default",
+        label: "background",
+        wording: Wording::Background,
+        notes: BACKGROUND,
+        ..SEEN
+    },
+    Kind {
+        keys: &["agent.*.prompt"],
+        meaning: "Length and digest of its template (declared) or of the prompt sent (observed), less paths, dates and model names",
+        label: "prompt",
+        varies_with: &[System],
+        differs_by_witness: true,
+        notes: PROMPT,
+        ..Kind::PLAIN
+    },
+    Kind {
+        keys: &["session.model", "session.interactive.model"],
+        meaning: "The main conversation's model, headless and in a terminal",
+        uses: &[Use::Current],
+        notes: &["{new model}", "default model"],
+        ..MODEL_IN_USE
+    },
+    Kind {
+        keys: &["session.effort", "session.interactive.effort"],
+        meaning: "Its effort",
+        uses: &[Use::Current],
+        notes: &[NEW_EFFORT],
+        ..EFFORT_IN_USE
+    },
+    Kind {
+        keys: &["session.permission_mode", "session.interactive.permission_mode"],
+        meaning: "The permission mode that it starts in",
+        label: "permission mode",
+        uses: &[Use::Current],
+        notes: &["permission mode|auto mode|auto-mode|permission-mode + default|start"],
+        ..SEEN
+    },
+    Kind {
+        keys: &["alias.*.*"],
+        meaning: "The id behind an alias at a provider, such as `bedrock`",
+        witnesses: &[Declared],
+        ranking: Ranking::Families,
+        notes: &["{new model}", "{provider} + {name}|default model", "{new provider}"],
+        ..Kind::PLAIN
+    },
+    Kind {
+        keys: &["alias.*"],
+        meaning: "The id behind the alias of a family",
+        witnesses: &[Declared, Observed],
+        notes: &["{new model}", "{name} + alias|default"],
+        ..MODEL_IN_USE
+    },
+    Kind {
+        keys: &["model.*.exists"],
+        meaning: "It is in the release's list of models or, where none can be read, named. The id has no date",
+        witnesses: &[Named, Declared],
+        notes: &["{model}"],
+        ..OF_MODEL
+    },
+    Kind {
+        keys: &["model.*.default_effort"],
+        meaning: "Its effort when none is set. A run shows the facts of the models behind aliases",
+        ranking: Ranking::Efforts,
+        notes: &[NEW_EFFORT],
+        ..OF_MODEL
+    },
+    Kind { keys: &["model.*.max_output_tokens"], meaning: "Its usual cap on output", notes: &[OUTPUT_CAP], ..OF_MODEL },
+    Kind {
+        keys: &["model.*.context_window"],
+        meaning: "Its window, in tokens",
+        notes: &["context + {model}|1m$"],
+        ..OF_MODEL
+    },
+    Kind {
+        keys: &["model.*.price"],
+        meaning: "Dollars a million tokens: `{input, output}`",
+        label: "list price",
+        wording: Wording::Of(" a million tokens in/out"),
+        weight: Weight::Cost,
+        order: 6,
+        ..OF_MODEL
+    },
+    Kind { keys: &["model.*.cache_price"], meaning: "Likewise for the cache: `{read, write}`", ..OF_MODEL },
+    Kind {
+        keys: &[key::SPAWN_DEPTH],
+        meaning: "How deep subagents may nest: a number or `unlimited`",
+        label: "Nesting depth",
+        wording: Wording::Lead("The depth to which subagents may nest goes"),
+        notes: &["{subagents} + nest|depth|deep|their own", "agent + recurs"],
+        ..LIMIT
+    },
+    Kind {
+        keys: &[key::CONCURRENT],
+        meaning: "How many may run at once",
+        label: "Concurrent subagents",
+        wording: Wording::Lead("The limit on concurrent subagents goes"),
+        varies_with: &[Memory],
+        notes: &["{subagents} + concurren|at once|at a time|parallel"],
+        ..LIMIT
+    },
+    Kind {
+        keys: &[key::PER_SESSION],
+        meaning: "How many a session may start",
+        label: "Subagents per session",
+        wording: Wording::Lead("The limit on subagents per session goes"),
+        notes: &["{subagents} + session + cap$|limit"],
+        ..LIMIT
+    },
+    Kind {
+        keys: &["env.*.exists"],
+        meaning: "The release reads this variable or, if it is compiled, names it",
+        witnesses: &[Named, Declared],
+        ..Kind::PLAIN
+    },
+    Kind {
+        keys: &["env.*.default"],
+        meaning: "Its fallback, where that is a constant",
+        witnesses: &[Declared],
+        ..Kind::PLAIN
+    },
+    Kind { keys: &["env.*EFFORT*.reaches"], notes: &["{name}", "{moved agents}", "{subagents} + effort"], ..REACH },
+    Kind {
+        keys: &["env.*.reaches"],
+        meaning: "The built-in agents that it moves",
+        notes: &["{name}", "{moved agents}", "{subagents} + model"],
+        ..REACH
+    },
+    Kind {
+        keys: &["precedence.model"],
+        meaning: "What decides a subagent's model, strongest first, out of `call`, `definition`, `env` and `session`",
+        notes: &["{subagents}|{subagent variable}|agent + model|{subagent variable}_model"],
+        ..PRECEDENCE
+    },
+    Kind {
+        keys: &["precedence.effort"],
+        meaning: "Likewise for its effort",
+        notes: &["{subagents}|{subagent variable}|agent + effort|{subagent variable}_effort"],
+        ..PRECEDENCE
+    },
+    Kind {
+        keys: &["tool.spawn.name"],
+        meaning: "The name of the tool that starts subagents",
+        wording: Wording::Lead("The spawn tool is renamed"),
+        weight: Weight::Agents,
+        notes: &["{values} + renam"],
+        ..SEEN
+    },
+    Kind {
+        keys: &["tool.spawn.parameters"],
+        meaning: "The names of its parameters",
+        wording: Wording::ListOf("The spawn tool's input"),
+        weight: Weight::Agents,
+        varies_with: &[System],
+        notes: &["{parameters} + agent|subagent|task tool"],
+        ..SEEN
+    },
+];
+
+/// A key that the catalog lacks, such as one from a newer snapshot, is a plain detail.
+pub fn kind(key: &str) -> &'static Kind {
+    CATALOG.iter().find(|kind| kind.keys.iter().any(|pattern| key::matches(pattern, key))).unwrap_or(&Kind::PLAIN)
+}
+
+pub fn used_for(purpose: Use) -> impl Iterator<Item = &'static Kind> {
+    CATALOG.iter().filter(move |kind| kind.uses.contains(&purpose))
+}
+
+pub fn patterns(purpose: Use) -> Vec<String> {
+    used_for(purpose).flat_map(|kind| kind.keys).map(ToString::to_string).collect()
+}
+
+/// The key and the label of each limit.
+pub fn limits() -> impl Iterator<Item = (&'static str, &'static str)> {
+    used_for(Use::Limits).map(|kind| (kind.keys[0], kind.label))
+}
+
+/// The families of keys whose very names are unknown when a witness is silent.
+pub fn families_of(witness: Witness) -> &'static [&'static str] {
+    match witness {
+        Named => &[VARIABLES],
+        Declared => &["agent.*.definition.*", VARIABLES, FALLBACKS],
+        Observed => &["agent.*.request.*", "session.*", "session.interactive.*", "precedence.*", "env.*.reaches"],
+    }
+}
+
+pub const VARIABLES: &str = "env.*.exists";
+/// No reader finds them all, so a gap of this pattern is no failure.
+pub const FALLBACKS: &str = "env.*.default";

@@ -1,0 +1,111 @@
+//! What an observation holds under.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Conditions {
+    pub platform: Platform,
+    pub memory: Memory,
+    pub login: Login,
+    pub remote_flags: RemoteFlags,
+}
+
+/// One of the [`Conditions`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    /// The operating system, whatever the processor.
+    System,
+    Memory,
+    Login,
+    RemoteFlags,
+}
+
+/// The name of a build, such as `linux-x64`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Platform(pub String);
+
+impl Platform {
+    fn system(&self) -> &str {
+        self.0.split('-').next().unwrap_or_default()
+    }
+}
+
+/// Some releases lower their limits on a host with little memory.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Memory {
+    #[serde(rename = "over 4 GB of memory")]
+    Ample,
+    #[serde(rename = "4 GB of memory or less")]
+    Little,
+    #[serde(rename = "memory not measured")]
+    Unmeasured,
+}
+
+impl Memory {
+    pub fn here() -> Self {
+        match crate::host::memory_bytes() {
+            Some(bytes) if bytes > 4 << 30 => Self::Ample,
+            Some(_) => Self::Little,
+            None => Self::Unmeasured,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Login {
+    #[serde(rename = "an API key at a custom address")]
+    KeyAtCustomAddress,
+    /// One that a later agentdiff has recorded.
+    #[serde(untagged)]
+    Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum RemoteFlags {
+    #[serde(rename = "at their fallbacks")]
+    AtFallbacks,
+    #[serde(untagged)]
+    Other(String),
+}
+
+/// A condition reads in a sentence as it is stored.
+fn in_words(condition: &impl Serialize) -> String {
+    serde_json::json!(condition).as_str().unwrap_or_default().to_owned()
+}
+
+impl Conditions {
+    /// The first condition that differs between the two, out of `varies_with` and those that bear on everything.
+    pub fn difference(&self, other: &Self, varies_with: &[Condition]) -> Option<String> {
+        let differs = |condition: &&Condition| match condition {
+            Condition::System => self.platform.system() != other.platform.system(),
+            Condition::Memory => self.memory != other.memory,
+            Condition::Login => self.login != other.login,
+            Condition::RemoteFlags => self.remote_flags != other.remote_flags,
+        };
+        let condition = *varies_with.iter().chain(&[Condition::Login, Condition::RemoteFlags]).find(differs)?;
+        Some(format!(
+            "observed under different conditions ({}; {})",
+            self.describe(condition),
+            other.describe(condition)
+        ))
+    }
+
+    fn describe(&self, condition: Condition) -> String {
+        match condition {
+            Condition::System => self.platform.0.clone(),
+            Condition::Memory => in_words(&self.memory),
+            Condition::Login => in_words(&self.login),
+            Condition::RemoteFlags => format!("remote flags {}", in_words(&self.remote_flags)),
+        }
+    }
+}
+
+impl fmt::Display for Conditions {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let all = [Condition::System, Condition::Memory, Condition::Login, Condition::RemoteFlags];
+        let [platform, memory, login, flags] = all.map(|condition| self.describe(condition));
+        write!(out, "Observed on {platform} ({memory}) with {login}, {flags}.")
+    }
+}

@@ -1,0 +1,111 @@
+//! The terms by which the catalog says how release notes speak of a key.
+//!
+//! `a|b + c` fits an entry that has `a` or `b`, and also `c`. A term matches at the start of a word, or a
+//! whole word if it ends in `$`. A term in braces stands for words that depend on the change; see [`expand`].
+
+use crate::facts::{Change, Product, key, model};
+use serde_json::Value;
+
+const SUBAGENTS: [&str; 6] = ["subagent", "sub-agent", "agent tool", "task tool", "agent spawn", "built-in agent"];
+
+/// The terms that one of the catalog's stands for. What follows its braces is added to each.
+pub fn expand(term: &str, change: &Change, product: &Product) -> Vec<String> {
+    let Some((placeholder, ending)) = term.strip_prefix('{').and_then(|term| term.split_once('}')) else {
+        return vec![term.into()];
+    };
+    let key::Parts { name, field, .. } = key::parts(&change.key);
+    let all = |terms: &[&str]| terms.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let provider = || [vec![field.replace('_', " ")], all(product.provider_terms)].concat();
+    let terms = match placeholder {
+        "name" => vec![word(name)],
+        "agent" => agent_names(name, change.from.is_null() || change.to.is_null()),
+        "subagents" => all(&SUBAGENTS),
+        "subagent variable" => all(&[product.subagent_variable]),
+        "families" => all(product.families),
+        "model" => model_names(name, product),
+        "new model" => change.to.as_str().map(|id| model_names(id, product)).unwrap_or_default(),
+        "provider" => provider(),
+        "new provider" if change.from.is_null() => provider(),
+        "new provider" => Vec::new(),
+        "field" => spellings(field.rsplit('.').next().unwrap_or(field)),
+        "values" => [&change.from, &change.to].into_iter().filter_map(Value::as_str).map(word).collect(),
+        "level" => change.to.as_str().or(change.from.as_str()).map(word).into_iter().collect(),
+        "difference" => difference(change).into_iter().map(word).collect(),
+        "moved agents" => difference(change).into_iter().flat_map(|agent| agent_names(agent, true)).collect(),
+        "parameters" => difference(change).into_iter().flat_map(parameter_names).collect(),
+        _ => panic!("the catalog has a term {{{placeholder}}} that means nothing"),
+    };
+    terms.into_iter().map(|term| term + ending).collect()
+}
+
+/// `entry` is in lower case.
+pub fn occurs(term: &str, entry: &str) -> bool {
+    let text = term.trim_end_matches('$');
+    let joins = |c: char| c.is_alphanumeric() || c == '_';
+    // A model 4 is not mentioned by a model 4.8.
+    let goes_on = |rest: &str| {
+        rest.starts_with(joins)
+            || rest.strip_prefix(['.', '-']).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let stands_at =
+        |at: usize| !(entry[..at].ends_with(joins) || term.ends_with('$') && goes_on(&entry[at + text.len()..]));
+    !text.is_empty() && entry.contains(text) && entry.match_indices(text).any(|(at, _)| stands_at(at))
+}
+
+fn word(text: &str) -> String {
+    format!("{}$", text.to_lowercase())
+}
+
+/// An id that ends in `family-4-8` is also written Family 4.8.
+fn model_names(id: &str, product: &Product) -> Vec<String> {
+    let id = model::canonical(id.rsplit_once(product.model_prefix).map_or(id, |(_, id)| id));
+    let parts: Vec<_> = id.split(['-', '@']).collect();
+    let Some(family) = parts.iter().find(|part| part.chars().all(char::is_alphabetic)) else { return Vec::new() };
+    let numbers: Vec<_> = parts.iter().copied().filter(|part| part.len() <= 2 && part.parse::<u8>().is_ok()).collect();
+    let dotted = numbers.join(".");
+    [format!("{family} {dotted}"), format!("{dotted} {family}"), format!("{family}-{}", numbers.join("-"))]
+        .map(|name| word(name.trim()))
+        .into()
+}
+
+/// The names that one list has and the other lacks.
+fn difference(change: &Change) -> Vec<&str> {
+    fn names(value: &Value) -> Vec<&str> {
+        let parts = value.as_array().into_iter().flatten().chain(value.get("one_of"));
+        value.as_str().into_iter().chain(parts.flat_map(names)).collect()
+    }
+    let (from, to) = (names(&change.from), names(&change.to));
+    from.iter().chain(&to).filter(|name| from.contains(name) != to.contains(name)).copied().collect()
+}
+
+fn agent_names(name: &str, comes_or_goes: bool) -> Vec<String> {
+    let name = key::name_of(name).to_lowercase();
+    let nouns = ["` agent", "` subagent", " agent", " subagent", " subagents", " sub-agent", " and plan", "/plan"];
+    let mut names: Vec<_> = nouns.map(|noun| word(&format!("{name}{noun}"))).into();
+    // One common word, such as Plan or Bash, names an agent only beside the word for one.
+    if name.contains('-') {
+        names.extend([word(&name), word(&name.replace('-', " "))]);
+    }
+    // The agent that sets a feature up comes and goes with that feature.
+    if let Some(feature) = name.strip_suffix("-setup").filter(|_| comes_or_goes) {
+        names.push(feature.replace('-', " "));
+    }
+    names
+}
+
+/// `maxTurns` is also written max turns.
+fn spellings(field: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for letter in field.chars() {
+        if letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(letter);
+    }
+    vec![word(field), word(&spaced)]
+}
+
+/// `run_in_background` is also written run in background, or just background.
+fn parameter_names(name: &str) -> [String; 3] {
+    [name, &name.replace('_', " "), name.rsplit('_').next().unwrap_or(name)].map(word)
+}

@@ -1,0 +1,90 @@
+//! The catalog of keys, and the verdicts that draw on it.
+
+use agentdiff::check::{Scale, Test};
+use agentdiff::claude::{self, PRODUCT};
+use agentdiff::facts::catalog::{self, CATALOG};
+use agentdiff::facts::{Change, Verdict};
+use agentdiff::notes::Notes;
+use semver::Version;
+use serde_json::{Value, json};
+
+fn verdict(key: &str, to: Value, release: u64) -> Verdict {
+    let mut notes = Notes::default();
+    notes.add("# Log\r\n## 9.0.5\r\n- New `CLAUDE_OWL` switch\r\n\r\n## 9.0.3\r\n- Scout agent gets a cheaper model\r\n## 9.0.1\r\n- Misc\r\n");
+    let change = Change { key: key.into(), to, first_seen: Some(Version::new(9, 0, release)), ..Change::default() };
+    notes.verdict(&change, &Version::new(9, 0, release - 1), &PRODUCT)
+}
+
+#[test]
+fn each_verdict_has_its_case() {
+    assert_eq!(verdict("agent.Scout.model", json!("haiku"), 3), Verdict::Announced);
+    assert_eq!(verdict("env.CLAUDE_OWL.exists", json!(true), 2), Verdict::Late(Version::new(9, 0, 5)));
+    assert_eq!(verdict("env.CLAUDE_OW.exists", json!(true), 5), Verdict::Silent);
+    assert_eq!(verdict("limit.spawn_depth", json!(2), 4), Verdict::Silent);
+    assert_eq!(verdict("limit.spawn_depth", json!(2), 6), Verdict::Unchecked);
+}
+
+#[test]
+fn every_entry_can_be_reached_and_its_terms_mean_something() {
+    for (index, kind) in CATALOG.iter().enumerate() {
+        for key in kind.keys.iter().map(|pattern| pattern.replace('*', "x")) {
+            assert!(std::ptr::eq(catalog::kind(&key), &CATALOG[index]), "an earlier entry takes {key}");
+            assert_eq!(verdict(&key, json!("y"), 5), Verdict::Silent, "{key}");
+        }
+    }
+}
+
+#[test]
+fn every_fact_of_the_history_has_an_entry_that_names_its_witnesses() {
+    let history = claude::shipped_history();
+    for key in history.keys() {
+        let kind = catalog::kind(key);
+        assert!(!kind.keys.is_empty(), "{key}");
+        for fact in history.stretches(key, ..).iter().map(|stretch| stretch.evidence.to_fact()) {
+            // Any witness may show that a subject is absent, and so all its facts.
+            let is_stated = fact.value.is_some_and(|value| !value.is_null());
+            assert!(!is_stated || fact.by.iter().all(|witness| kind.witnesses.contains(witness)), "{key}");
+        }
+    }
+}
+
+#[test]
+fn the_manuals_table_of_keys_is_the_catalog() {
+    let mut table = String::from("| Key | Value | Witnesses |\n|---|---|---|\n");
+    for kind in CATALOG.iter().filter(|kind| !kind.meaning.is_empty()) {
+        let witnesses: Vec<_> = kind.witnesses.iter().map(|witness| witness.name()).collect();
+        table += &format!("| `{}` | {} | {} |\n", kind.keys.join("`, `"), kind.meaning, witnesses.join(", "));
+    }
+    assert!(include_str!("../../docs/facts.md").contains(&table), "put this into docs/facts.md:\n\n{table}");
+}
+
+#[test]
+fn bounds_rank_numbers_efforts_and_families() {
+    let cases = [
+        (json!(20), json!(20), Some(true)),
+        (json!(20), json!(64), Some(false)),
+        (json!(20), json!("unlimited"), Some(false)),
+        (json!("high"), json!("xhigh"), Some(false)),
+        (json!("high"), json!(null), Some(true)),
+        (json!("sonnet"), json!("claude-3-5-haiku-20241022"), Some(true)),
+        (json!("sonnet"), json!("claude-opus-5"), Some(false)),
+        (json!("sonnet"), json!("inherit"), None),
+        (json!("haiku"), json!({"one_of": ["haiku", "opus"]}), Some(false)),
+        (json!("haiku"), json!({"one_of": ["haiku", "inherit"]}), None),
+    ];
+    for (bound, value, expected) in cases {
+        assert_eq!(
+            Test::AtMost(bound.clone()).accepts(&value, Scale::of("env.ANY.default", &PRODUCT)),
+            expected,
+            "{value} at most {bound}"
+        );
+    }
+}
+
+#[test]
+fn a_bound_of_another_ranking_than_the_keys_decides_nothing() {
+    assert_eq!(
+        Test::AtMost(json!(3)).accepts(&json!("unlimited"), Scale::of("agent.Plan.request.model", &PRODUCT)),
+        None
+    );
+}
