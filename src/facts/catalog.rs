@@ -329,6 +329,13 @@ pub fn kind(key: &str) -> &'static Kind {
     CATALOG.iter().find(|kind| kind.keys.iter().any(|pattern| key::matches(pattern, key))).unwrap_or(&Kind::PLAIN)
 }
 
+/// A key's weight or, for a pattern that spans several kinds, the greatest of theirs.
+pub fn weight(pattern: &str) -> Weight {
+    let own = kind(pattern);
+    let spanned = CATALOG.iter().filter(|kind| kind.keys.iter().any(|keys| key::overlap(keys, pattern)));
+    if own.keys.is_empty() { spanned.map(|kind| kind.weight).min().unwrap_or(own.weight) } else { own.weight }
+}
+
 pub fn used_for(purpose: Use) -> impl Iterator<Item = &'static Kind> {
     CATALOG.iter().filter(move |kind| kind.uses.contains(&purpose))
 }

@@ -105,7 +105,7 @@ pub fn not_compared(skipped: &[NotCompared], all: bool) -> Vec<Line> {
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     skipped.iter().for_each(|skipped| by_reason.entry(&skipped.why).or_default().push(&skipped.key));
     let line = |(why, mut keys): (&str, Vec<&str>)| {
-        keys.sort_by_key(|key| (!key.contains('*'), catalog::kind(key).weight));
+        keys.sort_by_cached_key(|key| (!key.contains('*'), catalog::weight(key)));
         format!("{}: {why}", words::short_list(&keys, if all { keys.len() } else { 2 })).into()
     };
     by_reason.into_iter().map(line).collect()
