@@ -1,4 +1,5 @@
 use super::{Session, Status};
+use crate::parallel::map_many;
 use crate::render::{Document, report, words};
 use anyhow::Result;
 use serde_json::json;
@@ -27,7 +28,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     // A log that just ends would read as "unchanged since".
     let (keys, newest) = (history.selected(&arguments.keys), history.versions().next_back());
     let unknown_after = history.unknown_at_the_end(&keys);
-    let blind_spots: Vec<_> = keys.iter().flat_map(|key| history.blind_spots(key)).collect();
+    let blind_spots: Vec<_> = map_many(&keys, |key| history.blind_spots(key)).into_iter().flatten().collect();
     let unknown = || {
         unknown_after.iter().flat_map(|(after, keys)| keys.iter().map(move |key| json!({"key": key, "after": after})))
     };

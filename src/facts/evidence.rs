@@ -34,20 +34,19 @@ impl<'s> Evidence<'s> {
         fact_for: impl Fn(&str) -> Option<&'s Fact>,
     ) -> Self {
         let fact = fact_for(key);
+        let exists = if fact.is_some() { String::new() } else { key::existence(key) };
+        let subject = if fact.is_some() { None } else { fact_for(&exists) };
+        // The source can read a variable in ways that no reader follows, so the names must agree that it is absent.
+        let is_unconfirmed = subject.is_none() && key.starts_with("env.") && !witnesses.contains_key(&Witness::Named);
         let said_by = |witness| match fact {
             Some(fact) => fact.said_by(witness),
+            None if is_unconfirmed && witness == Witness::Declared => None,
             None => {
                 let record = witnesses.get(&witness)?;
-                // The source can read a variable in ways that no reader follows, so the names must agree.
-                let is_unconfirmed = key.starts_with("env.") && !witnesses.contains_key(&Witness::Named);
-                if witness == Witness::Declared && is_unconfirmed && fact_for(&key::existence(key)).is_none() {
-                    return None;
-                }
                 // What does not exist has no other facts either.
-                let subject_is_absent = || {
-                    let exists = key::existence(key);
-                    fact_for(&exists)
-                        .map_or_else(|| record.rules_out(&exists), |fact| fact.said_by(witness) == Some(&Value::Null))
+                let subject_is_absent = || match subject {
+                    Some(subject) => subject.said_by(witness) == Some(&Value::Null),
+                    None => exists != key && record.rules_out(&exists),
                 };
                 (record.rules_out(key) || subject_is_absent()).then_some(&Value::Null)
             }

@@ -3,11 +3,16 @@
 /// Whether `pattern` selects `key`. A `*` stays within one dotted part, except at either end of
 /// the pattern: `agent.*.model` leaves out `agent.Plan.request.model`, `agent.Plan.*` takes it.
 pub fn matches(pattern: &str, key: &str) -> bool {
-    let Some(star) = pattern.find('*') else {
-        return pattern == key;
-    };
-    if star > 0 {
-        return key.starts_with(&pattern[..star]) && matches_from_start(pattern, key);
+    // Most patterns fail within a few bytes of one end, and a log tries millions.
+    let differ = |(wanted, found): (u8, u8)| wanted != found;
+    let is_literal = |(wanted, _): &(u8, u8)| *wanted != b'*';
+    if pattern.bytes().zip(key.bytes()).take_while(is_literal).any(differ)
+        || pattern.bytes().rev().zip(key.bytes().rev()).take_while(is_literal).any(differ)
+    {
+        return false;
+    }
+    if !pattern.starts_with('*') {
+        return matches_from_start(pattern, key);
     }
     let later_parts = key.match_indices('.').map(|(dot, _)| &key[dot + 1..]);
     std::iter::once(key).chain(later_parts).any(|tail| matches_from_start(pattern, tail))

@@ -5,6 +5,7 @@ use crate::diff::{self, Diff};
 use crate::facts::{Change, NotCompared, Snapshot, Verdict, key};
 use crate::files;
 use crate::notes::{Notes, VERDICTS_FILE, Verdicts};
+use crate::parallel::map_many;
 use crate::store::{self, History};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
@@ -37,10 +38,10 @@ impl Releases<'_> {
         let is_downgrade = new.version < old.version;
         let between = if is_downgrade { &new.version..=&old.version } else { &old.version..=&new.version };
         let mut diff = diff::diff(old, new, patterns);
-        for change in &mut diff.changes {
+        let courses = map_many(&diff.changes, |change| history.changes(&change.key, between.clone()));
+        for (change, mut steps) in diff.changes.iter_mut().zip(courses) {
             let newer_value = if is_downgrade { &change.from } else { &change.to };
             // If the history ends on another value, the file is patched and no release made this change.
-            let mut steps = history.changes(&change.key, between.clone());
             if let Some(step) = steps.pop().filter(|step| step.to == *newer_value) {
                 (change.first_seen, change.after, change.date) = (step.first_seen, step.after, step.date);
                 change.via = steps.into_iter().filter_map(|step| step.first_seen).collect();

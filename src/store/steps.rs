@@ -3,6 +3,7 @@
 use super::{History, Stretch};
 use crate::diff::{Comparison, compare};
 use crate::facts::{BlindSpot, Change, Reading, Witness, key};
+use crate::parallel::map_many;
 use semver::Version;
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeBounds};
@@ -69,8 +70,8 @@ impl History {
 
     /// The changes of all keys that `patterns` select, in order of release.
     pub fn log(&self, patterns: &[String]) -> Vec<Change> {
-        let keys = self.keys().into_iter().filter(|key| key::selected(patterns, key));
-        let mut changes: Vec<_> = keys.flat_map(|key| self.changes(key, ..)).collect();
+        let keys: Vec<_> = self.keys().into_iter().filter(|key| key::selected(patterns, key)).collect();
+        let mut changes: Vec<_> = map_many(&keys, |key| self.changes(key, ..)).into_iter().flatten().collect();
         changes.sort_by(|a, b| a.first_seen.cmp(&b.first_seen));
         changes
     }

@@ -201,3 +201,15 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn a_pattern_selects_what_its_description_says(pattern in "[ab*]{1,3}(\\.[ab*]{1,3}){0,2}", key in "[ab]{1,2}(\\.[ab]{1,2}){0,3}") {
+        let start = if pattern.starts_with('*') { r"(.*\.)?" } else { "" };
+        let end = if pattern.ends_with('*') { r"(\..*)?" } else { "" };
+        let described = format!("^{start}{}{end}$", pattern.replace('.', r"\.").replace('*', "[^.]*"));
+        prop_assert_eq!(agentdiff::facts::key::matches(&pattern, &key), regex::Regex::new(&described).unwrap().is_match(&key));
+    }
+}
