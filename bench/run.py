@@ -103,7 +103,12 @@ def recognising(bench: Bench) -> None:
 
     first = bench.ours("current", before=forget_all)
     hashing = bench.time([shutil.which("openssl") or "openssl", "dgst", "-sha256", bench.release("2.1.358")])
-    row("First `current` on 2.1.358, against hashing it", first, hashing, f"{first.seconds / hashing.seconds:.2f}x as long")
+    row(
+        "First `current` on 2.1.358, against hashing it",
+        first,
+        hashing,
+        f"{first.seconds / hashing.seconds:.2f}x as long",
+    )
 
 
 def stored(bench: Bench) -> None:
@@ -209,7 +214,9 @@ def others(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in [reading, recognising, stored, running, checking, auditing, scaling, others]}
+    parts = {
+        part.__name__: part for part in [reading, recognising, stored, running, checking, auditing, scaling, others]
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"of: {', '.join(parts)}")
     parser.add_argument("--program", default=HERE.parent / "target/release/agentdiff")

@@ -1,6 +1,6 @@
 //! The TOML of a block. Anything that it does not recognise is an error, so a typo never passes.
 
-use super::Found;
+use super::{Found, Malformed};
 use crate::facts::{Product, Range, key, model, version};
 use semver::Version;
 use serde_json::Value;
@@ -10,12 +10,6 @@ use toml::de::{DeTable, DeValue};
 
 const MAX_BLOCK_BYTES: usize = 1 << 20;
 const OPERATORS: [&str; 6] = ["equals", "one_of", "at_most", "at_least", "unchanged", "absent"];
-
-#[derive(Debug)]
-pub struct Malformed {
-    pub line: usize,
-    pub why: String,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum About {
@@ -158,7 +152,9 @@ impl Reader<'_> {
             line: self.line(entry.span().start),
             key: field("key")?.into(),
             reason: field("reason")?.into(),
-            releases: field("releases")?.parse().map_err(|_| form())?,
+            releases: field("releases")?
+                .parse()
+                .map_err(|why| self.fault(entry, format!("in a waiver's `releases`, {why}")))?,
         })
     }
 }

@@ -9,10 +9,10 @@ mod review;
 mod scan;
 mod stamp;
 
-pub use block::{About, Block, Claim, Malformed, Test, Waiver};
+pub use block::{About, Block, Claim, Test, Waiver};
 pub use checker::{Checked, Checker};
 pub use file::ClaimFile;
 pub use judge::{Judgement, Scale, Standing, judge};
 pub use review::Review;
-pub use scan::{Found, Syntax, find_blocks};
+pub use scan::{Found, Malformed, Syntax, find_blocks};
 pub use stamp::Stamp;

@@ -3,7 +3,6 @@
 //! A CommonMark parser would not do. It sees no fence that is indented, as in MDX and admonitions, or that follows
 //! an HTML tag or a fence left open. A block that is missed would pass unchecked.
 
-use super::Malformed;
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -13,6 +12,12 @@ pub enum Syntax {
     Prose,
     /// The whole file is one block.
     Toml,
+}
+
+#[derive(Debug)]
+pub struct Malformed {
+    pub line: usize,
+    pub why: String,
 }
 
 /// A block's TOML, line for line as it stands in its document.

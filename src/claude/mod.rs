@@ -17,7 +17,7 @@ pub use package::program_in;
 pub use vocabulary::PRODUCT;
 
 use crate::bundle::Bundle;
-use crate::facts::{Product, Testimony, Track, Witness};
+use crate::facts::{Testimony, Track, Witness};
 use crate::host::Host;
 use crate::lab::Lab;
 use crate::registry::Distribution;
@@ -41,7 +41,7 @@ static SHIPPED: LazyLock<Shipped> = LazyLock::new(|| {
         verdicts: packed!("verdicts.tsv"),
         builds: packed!("builds.tsv"),
     };
-    Shipped::unpack(Track { product: &PRODUCT, account: "api", is_implied: true }, &packed)
+    Shipped::unpack(Claude.track(), &packed)
 });
 
 pub struct Claude;
@@ -61,12 +61,12 @@ fn user_folder(host: &Host) -> PathBuf {
 }
 
 impl Vendor for Claude {
-    fn shipped(&self) -> &'static Shipped {
-        &SHIPPED
+    fn track(&self) -> Track {
+        Track { product: &PRODUCT, account: "api", is_implied: true }
     }
 
-    fn product(&self) -> &'static Product {
-        &PRODUCT
+    fn shipped(&self) -> &'static Shipped {
+        &SHIPPED
     }
 
     fn distribution(&self) -> &'static Distribution {

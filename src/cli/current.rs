@@ -3,7 +3,6 @@ use super::{Session, Status};
 use crate::facts::{Use, catalog, key};
 use crate::releases::{Rel, Resolved};
 use crate::render::facts;
-use crate::store::Seen;
 use anyhow::Result;
 use serde_json::json;
 
@@ -20,23 +19,14 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let installed = releases.resolve(&Rel::Current)?;
     let Resolved::File(path) = &installed else { unreachable!("an install is a file") };
     let snapshot = releases.snapshot_of(&installed)?;
-    let earlier = Seen::read(&host.state)?;
-    let mut seen = Seen::after(earlier.as_ref(), &releases.identity(&installed)?, &snapshot);
-    if let Err(why) = seen.write_if_new(earlier.as_ref(), &host.state) {
-        releases.progress.warn(&format!("this release will not be remembered: {why:#}"));
-    }
-    let history = releases.history()?;
-    let was_seen = seen.previous.is_some();
-    let previous = seen
-        .previous
-        .take()
-        .map(|seen| history.completing(seen))
-        .or_else(|| history.snapshot(history.before(&snapshot.version)?));
+    let baseline = releases.baseline(&installed, &snapshot)?;
+    let was_installed = baseline.as_ref().is_some_and(|baseline| baseline.was_installed);
+    let previous = baseline.map(|baseline| baseline.snapshot);
     let compared =
         previous.as_ref().map(|previous| Compared::new(session, previous, &snapshot, &arguments.filter)).transpose()?;
     let mine = previous
         .as_ref()
-        .filter(|_| was_seen)
+        .filter(|_| was_installed)
         .and_then(|previous| session.explainer().upgrade_line(previous, &installed));
     let json = || {
         let mut json = compared
@@ -63,7 +53,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                 let since = &compared.report().old.version;
                 document.title(format!(
                     "Since {since}, {}",
-                    if was_seen { "which you had before" } else { "the release before it" }
+                    if was_installed { "which you had before" } else { "the release before it" }
                 ));
                 mine.iter().for_each(|line| document.paragraph(line.as_str()));
                 compared.report().write(&mut document);

@@ -36,7 +36,7 @@ enum Action {
     #[command(after_help = "Examples:\n  agentdiff hook install --ledger --policy docs/agents.md")]
     Install {
         #[command(flatten)]
-        target: Target,
+        target: SettingsFile,
         /// Also record token counts as subagents and sessions end, for `audit`
         #[arg(long)]
         ledger: bool,
@@ -46,11 +46,11 @@ enum Action {
     },
     /// Remove the hook from a settings file
     #[command(after_help = "Examples:\n  agentdiff hook uninstall")]
-    Uninstall(Target),
+    Uninstall(SettingsFile),
 }
 
 #[derive(clap::Args)]
-struct Target {
+struct SettingsFile {
     /// The settings file; by default your own settings.json
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
@@ -82,7 +82,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-fn edit(session: &Session, target: &Target, installation: Option<&Installation>) -> Result<()> {
+fn edit(session: &Session, target: &SettingsFile, installation: Option<&Installation>) -> Result<()> {
     let host = session.releases.host;
     let path = target.settings.clone().unwrap_or_else(|| session.vendor.settings_file(host));
     let mut events = Vec::new();

@@ -19,7 +19,7 @@ Examples:
 pub struct Arguments {
     /// Releases, or ranges such as 2.1.266..2.1.318; `..` is every release
     #[arg(value_name = "REL|RANGE", required = true)]
-    targets: Vec<Target>,
+    targets: Vec<RelOrRange>,
     /// The folder to write to
     #[arg(long, value_name = "DIR", default_value = ".")]
     out: PathBuf,
@@ -32,12 +32,12 @@ pub struct Arguments {
 }
 
 #[derive(Clone)]
-enum Target {
+enum RelOrRange {
     One(Rel),
     Many(Range),
 }
 
-impl std::str::FromStr for Target {
+impl std::str::FromStr for RelOrRange {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -54,8 +54,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let (mut filled, mut failed) = (Vec::new(), Vec::new());
     for target in &arguments.targets {
         let written = match target {
-            Target::Many(range) => releases.fill(range, out),
-            Target::One(rel) => releases.snapshot(rel).and_then(|snapshot| {
+            RelOrRange::Many(range) => releases.fill(range, out),
+            RelOrRange::One(rel) => releases.snapshot(rel).and_then(|snapshot| {
                 Ok(vec![Filled { filling: Releases::write(&snapshot, out)?, version: snapshot.version }])
             }),
         };
@@ -65,7 +65,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
             Err(why) => failed.push(format!("{why:#}")),
         }
     }
-    if arguments.targets.iter().any(|target| matches!(target, Target::Many(_))) && out.is_dir() {
+    if arguments.targets.iter().any(|target| matches!(target, RelOrRange::Many(_))) && out.is_dir() {
         releases.store_verdicts(out)?;
     }
     let mut builds = 0;

@@ -3,7 +3,7 @@
 use super::explanation::{Explanation, Ineffective};
 use super::oracle::Oracle;
 use super::outcome::shows;
-use super::{AgentFile, Cell, Config, Field, Frontmatter, Goal, Item, Role, Target, remedy, skipped};
+use super::{AgentFile, Cell, Config, Field, Goal, Item, Role, Target, remedy, skipped};
 use crate::facts::key::MAIN;
 use crate::parallel::side_by_side;
 use crate::render::words::list;
@@ -41,10 +41,6 @@ pub fn explain(oracle: &Oracle, config: &Config) -> Result<Explanation> {
     let mut found = inquiry.found;
     found.ineffective.extend(skipped::files(oracle, config, &found.outcome)?);
     Ok(found)
-}
-
-fn written(fields: &mut Frontmatter, field: Field) -> &mut Option<String> {
-    if field == Field::Model { &mut fields.model } else { &mut fields.effort }
 }
 
 impl Inquiry<'_, '_> {
@@ -102,13 +98,13 @@ impl Inquiry<'_, '_> {
     /// One run varies the field in every agent file at once, since none bears on another's agent.
     fn judge_definitions(&mut self, field: Field) -> Result<()> {
         let steered = self.moved_by(|config| {
-            for value in config.agents.iter_mut().filter_map(|file| written(&mut file.fields, field).as_mut()) {
+            for value in config.agents.iter_mut().filter_map(|file| file.fields.field(field).as_mut()) {
                 *value = self.another(field, value).into();
             }
         })?;
         for (name, row) in self.found.outcome.rows.clone() {
             if let Some(file) = row.file.and_then(|number| self.config.agents.get(number))
-                && let Some(value) = written(&mut file.fields.clone(), field)
+                && let Some(value) = file.fields.clone().field(field)
                 && !self.oracle.configuration.defers(value)
             {
                 let cell = (name, field);
@@ -178,7 +174,7 @@ impl Inquiry<'_, '_> {
             return Ok(because(winners));
         } else if self.takes_no_effort(&missed[0]) {
             "the model in use takes no effort".into()
-        } else if item.file.is_some() && item.path[0] != "env" {
+        } else if item.file.is_some() && !item.is_variable() {
             "this release ignores it there".into()
         } else {
             "this release ignores it".into()

@@ -1,6 +1,6 @@
 //! The part of a user's configuration that bears on agents.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::path::PathBuf;
 
 /// The provider's name when only the API's address is changed.
@@ -9,6 +9,14 @@ pub const CUSTOM_ADDRESS: &str = "a custom address";
 /// A setting's value as a variable would hold it.
 pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// What a setting can decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Field {
+    Model,
+    Effort,
+    Limit,
 }
 
 /// Where something is set, weakest first.
@@ -38,22 +46,16 @@ impl Item {
         self.path.strip_prefix(&["env".to_owned()]).unwrap_or(&self.path).join(".")
     }
 
+    pub fn is_variable(&self) -> bool {
+        self.path[0] == "env"
+    }
+
     pub fn described(&self) -> String {
         self.file.as_ref().map_or_else(|| format!("${}", self.name()), |file| format!("{} in {file}", self.name()))
     }
 
     pub fn text(&self) -> String {
         as_text(&self.value)
-    }
-
-    pub fn put_into(&self, settings: &mut Value) {
-        let slot = self.path.iter().fold(settings, |parent, name| {
-            if !parent.is_object() {
-                *parent = json!({});
-            }
-            &mut parent[name]
-        });
-        *slot = self.value.clone();
     }
 }
 
@@ -94,6 +96,13 @@ pub struct Frontmatter {
     pub fault: Option<(usize, &'static str)>,
 }
 
+impl Frontmatter {
+    /// Its model or its effort.
+    pub fn field(&mut self, field: Field) -> &mut Option<String> {
+        if field == Field::Model { &mut self.model } else { &mut self.effort }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct AgentFile {
     pub scope: Scope,
@@ -120,21 +129,5 @@ impl AgentFile {
             Some(plugin) => std::iter::once(plugin.clone()).chain(folders).chain([name]).collect::<Vec<_>>().join(":"),
             None => name,
         }
-    }
-
-    /// The frontmatter with only the fields that matter.
-    pub fn header(&self, description: &str) -> String {
-        let Frontmatter { name, has_description, model, effort, .. } = &self.fields;
-        let description = has_description.then(|| description.to_owned());
-        let line = |(field, value): (&str, &Option<String>)| {
-            let value = value.as_deref()?;
-            let is_plain = value.starts_with(char::is_alphanumeric)
-                && value.chars().all(|c| c.is_alphanumeric() || " -_.[]".contains(c));
-            Some(format!("{field}: {}\n", if is_plain { value.to_owned() } else { Value::from(value).to_string() }))
-        };
-        [("name", name), ("description", &description), ("model", model), ("effort", effort)]
-            .into_iter()
-            .filter_map(line)
-            .collect()
     }
 }

@@ -16,7 +16,7 @@ mod skipped;
 mod upgrade;
 mod vendor;
 
-pub use config::{AgentFile, CUSTOM_ADDRESS, Config, Frontmatter, Item, Scope, as_text};
+pub use config::{AgentFile, CUSTOM_ADDRESS, Config, Field, Frontmatter, Item, Scope, as_text};
 pub use explainer::{Explainer, NotObserved};
-pub use outcome::{Cell, Choice, Field, Goal, Outcome};
+pub use outcome::{Cell, Choice, Goal, Outcome};
 pub use vendor::{Assignment, Configuration, LimitProbe, Prober, Role, Target};

@@ -1,18 +1,11 @@
 //! What a configuration comes to on a release: a table of models and efforts, and the limits.
 
-use super::config::as_text;
+use super::config::{Field, as_text};
 use crate::facts::key::{self, MAIN};
 use crate::facts::{Fact, Memory, Product, Reading, Snapshot, Testimony, catalog, model};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Field {
-    Model,
-    Effort,
-    Limit,
-}
 
 /// A row's model or effort, or a limit by its key.
 pub type Cell = (String, Field);

@@ -2,12 +2,11 @@
 
 use super::oracle::Oracle;
 use super::outcome::shows;
-use super::{AgentFile, Assignment, Cell, Config, Field, Frontmatter, Goal, Item, Outcome, Scope, as_text};
+use super::{Assignment, Cell, Config, Field, Goal, Item, Outcome, Scope, as_text};
 use crate::facts::key::MAIN;
 use crate::render::words::list;
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::Value;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Remedy {
@@ -35,7 +34,7 @@ pub fn find(
     let limits: Vec<_> = goal.cells.iter().filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
     let mut best: Option<Remedy> = None;
     for settings in oracle.configuration.settings_for(goal, present) {
-        let (changed, mut remedy) = with_settings(config, settings);
+        let (changed, mut remedy) = with_settings(oracle, config, settings);
         let outcome = oracle.observe_with(&changed, &limits)?;
         if !is_granted(&outcome) {
             continue;
@@ -57,13 +56,13 @@ pub fn find(
     if best.is_some() {
         return Ok(best);
     }
-    let Some((changed, remedy)) = agent_files(config, present, goal, &asked) else { return Ok(None) };
+    let Some((changed, remedy)) = agent_files(oracle, config, present, goal, &asked) else { return Ok(None) };
     Ok(is_granted(&oracle.observe_with(&changed, &[])?).then_some(remedy))
 }
 
 /// Each goes into the user's file, unless a stronger file of theirs already sets the same thing,
 /// or only the project's file sets anything.
-fn with_settings(config: &Config, settings: Vec<Assignment>) -> (Config, Remedy) {
+fn with_settings(oracle: &Oracle, config: &Config, settings: Vec<Assignment>) -> (Config, Remedy) {
     let rivals = config
         .items
         .iter()
@@ -73,52 +72,31 @@ fn with_settings(config: &Config, settings: Vec<Assignment>) -> (Config, Remedy)
     let rival = rivals.filter(|item| item.scope > Scope::User).max_by_key(|item| item.scope).or(shared);
     let (scope, file) =
         rival.map_or((Scope::User, Some(config.user_settings.clone())), |item| (item.scope, item.file.clone()));
-    let (mut changed, mut text) = (config.clone(), Value::Null);
-    for (path, value) in settings {
-        let item = Item { scope, file: file.clone(), path, value: value.into() };
-        item.put_into(&mut text);
-        changed.items.push(item);
-    }
-    (
-        changed,
-        Remedy {
-            action: format!("set in {}", file.unwrap_or_default()),
-            text: text.to_string(),
-            also_moves: Vec::new(),
-        },
-    )
+    let item = |(path, value): Assignment| Item { scope, file: file.clone(), path, value: value.into() };
+    let items: Vec<_> = settings.into_iter().map(item).collect();
+    let (action, text) = (format!("set in {}", file.unwrap_or_default()), oracle.configuration.settings_text(&items));
+    (config.changed(|config| config.items.extend(items)), Remedy { action, text, also_moves: Vec::new() })
 }
 
 /// A file for each agent, or a line in the file that it has.
-fn agent_files(config: &Config, present: &Outcome, goal: &Goal, asked: &str) -> Option<(Config, Remedy)> {
+fn agent_files(
+    oracle: &Oracle,
+    config: &Config,
+    present: &Outcome,
+    goal: &Goal,
+    asked: &str,
+) -> Option<(Config, Remedy)> {
     let (mut changed, mut texts, mut replaced) = (config.clone(), Vec::new(), Vec::new());
     for (name, field) in &goal.cells {
         let own = present.rows.get(name).filter(|_| name != MAIN && !goal.value.is_null())?.file;
         let number = own.unwrap_or(changed.agents.len());
         if own.is_none() {
-            let fields = Frontmatter { name: Some(name.clone()), has_description: true, ..Frontmatter::default() };
-            let (shown, relative) = (format!("{}/{name}.md", config.user_agents), "remedy.md".into());
-            changed.agents.push(AgentFile {
-                scope: Scope::User,
-                shown,
-                relative,
-                plugin: None,
-                fields,
-                has_byte_order_mark: false,
-            });
+            changed.agents.push(oracle.configuration.new_agent_file(config, name));
             replaced.push(name);
         }
         let file = &mut changed.agents[number];
-        let (label, slot) = if *field == Field::Model {
-            ("model", &mut file.fields.model)
-        } else {
-            ("effort", &mut file.fields.effort)
-        };
-        *slot = Some(asked.into());
-        texts.push(match own {
-            Some(_) => format!("# {}, in its frontmatter\n{label}: {asked}", file.shown),
-            None => format!("# {}\n---\n{}---\nYour instructions for it.", file.shown, file.header("When to use it")),
-        });
+        *file.fields.field(*field) = Some(asked.into());
+        texts.push(oracle.configuration.agent_text(file, *field, own.is_none()));
     }
     let action = match replaced.is_empty() {
         true => "edit these agent files".into(),

@@ -1,6 +1,6 @@
 //! What must be known about a vendor's configuration to explain it.
 
-use super::{Config, Field, Goal, Item, Outcome};
+use super::{AgentFile, Config, Field, Goal, Item, Outcome};
 use crate::facts::{Fact, Snapshot};
 use crate::host::Host;
 use crate::lab::Lab;
@@ -20,6 +20,12 @@ pub trait Configuration: Sync {
     fn defers(&self, value: &str) -> bool;
     /// Sets of settings that may reach a goal, the smallest first.
     fn settings_for(&self, goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>>;
+    /// Settings as the user would write them into a file.
+    fn settings_text(&self, items: &[Item]) -> String;
+    /// A file of the user's that would define an agent.
+    fn new_agent_file(&self, config: &Config, name: &str) -> AgentFile;
+    /// What to write into an agent's file so that it has its value for `field`.
+    fn agent_text(&self, file: &AgentFile, field: Field, is_new: bool) -> String;
     /// All that a run would get of a configuration, as text to cache its answer under.
     fn as_copied(&self, config: &Config) -> String;
     fn prober<'l>(&self, lab: Lab<'l>, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>>;

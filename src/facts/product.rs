@@ -1,6 +1,7 @@
 //! The vocabulary of one vendor's tool, as far as reports and claims need it, and what a history is of.
 
 use super::Snapshot;
+use std::path::{Path, PathBuf};
 
 pub struct Product {
     /// As snapshots and `--product` spell it.
@@ -51,6 +52,11 @@ pub struct Track {
 }
 
 impl Track {
+    /// The part of the cache or of the state that is this track's.
+    pub fn folder_in(&self, folder: &Path) -> PathBuf {
+        if self.is_implied { folder.to_owned() } else { folder.join("tracks").join(self.product.id).join(self.account) }
+    }
+
     /// The product's or the account's name as a snapshot of this track holds it.
     pub fn stated(&self, name: &str) -> Option<String> {
         (!self.is_implied).then(|| name.to_owned())

@@ -16,10 +16,10 @@ pub fn tell(releases: &Releases, installed: &Resolved, own: Option<&Snapshot>) -
         _ => releases.presumed_published(installed)?,
     };
     let Some(new) = published.as_ref().or(own) else { return Ok(Vec::new()) };
-    let last_told = releases.host.state.join("told.json");
+    let last_told = releases.state.join("told.json");
     let old = match store::read_snapshot(&last_told) {
         Err(newer) if newer.is::<NewerSchema>() => return Ok(Vec::new()),
-        told => told.ok().or_else(|| store::Seen::read(&releases.host.state).ok()?.map(|seen| seen.current)),
+        told => told.ok().or_else(|| store::Seen::read(&releases.state).ok()?.map(|seen| seen.current)),
     };
     store::Cache::keep(&last_told, new)?;
     let Some(old) = old else { return Ok(Vec::new()) };

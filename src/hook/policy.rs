@@ -142,9 +142,9 @@ fn check_file(
         (broken, format!("agentdiff: {name} has {violations} on {product} {version}:")),
         (unenforced, format!("agentdiff: {name} is not being enforced in full on {product} {version}:")),
     ];
-    for (findings, heading) in headings.into_iter().filter(|(findings, _)| !findings.is_empty()) {
+    for (claims, heading) in headings.into_iter().filter(|(claims, _)| !claims.is_empty()) {
         enforcement.lines.push(heading);
-        enforcement.lines.extend(findings.iter().take(MOST_LINES).map(|(line, text)| format!("- line {line}: {text}")));
+        enforcement.lines.extend(claims.iter().take(MOST_LINES).map(|(line, text)| format!("- line {line}: {text}")));
     }
     Ok(())
 }

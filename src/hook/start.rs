@@ -25,7 +25,7 @@ pub fn greet(explainer: Explainer, policy: &Policy) -> Result<Greeting> {
 fn compose(explainer: Explainer, policy: &Policy) -> Result<Greeting> {
     let releases = explainer.releases;
     let installed = super::installed(releases)?;
-    let (identity, told) = (releases.identity(&installed)?, releases.host.state.join("told"));
+    let (identity, told) = (releases.identity(&installed)?, releases.state.join("told"));
     let is_news = files::read(&told).ok().as_deref() != Some(identity.as_bytes());
     if !is_news && policy.is_empty() {
         return Ok(Greeting::default());

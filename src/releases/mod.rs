@@ -1,5 +1,6 @@
 //! From the name of a release to its snapshot: the one way that every command gets one.
 
+mod baseline;
 mod builds;
 mod fill;
 mod published;
@@ -8,6 +9,7 @@ mod shifts;
 mod vendor;
 mod witnesses;
 
+pub use baseline::Baseline;
 pub use fill::{Filled, Filling};
 pub use rel::Rel;
 pub use shifts::Shifts;
@@ -56,6 +58,8 @@ pub struct Releases<'r> {
     pub options: Options,
     pub progress: &'r dyn Progress,
     pub cache: Cache,
+    /// The folder of what was last seen and told.
+    pub state: PathBuf,
     history: OnceLock<Result<History>>,
     registry: OnceLock<Result<Registry>>,
     own_registry: OnceLock<Result<Registry>>,
@@ -92,13 +96,14 @@ pub fn shared<T>(result: &Result<T>) -> Result<&T> {
 
 impl<'r> Releases<'r> {
     pub fn new(vendor: &'r dyn Vendor, host: &'r Host, options: Options, progress: &'r dyn Progress) -> Self {
-        let cache = Cache::new(&host.cache);
+        let cache = Cache::new(&vendor.track().folder_in(&host.cache));
         Self {
             vendor,
             host,
             options,
             progress,
             cache,
+            state: vendor.track().folder_in(&host.state),
             history: OnceLock::new(),
             registry: OnceLock::new(),
             own_registry: OnceLock::new(),
@@ -110,7 +115,7 @@ impl<'r> Releases<'r> {
     }
 
     pub fn product(&self) -> &'static Product {
-        self.vendor.product()
+        self.vendor.track().product
     }
 
     /// The shipped snapshots, newer ones that were fetched, and the user's folders.
@@ -228,7 +233,7 @@ impl<'r> Releases<'r> {
     }
 
     fn snapshot_in(&self, path: &Path) -> Result<Snapshot> {
-        let (snapshot, track) = (store::read_snapshot(path)?, self.vendor.shipped().track);
+        let (snapshot, track) = (store::read_snapshot(path)?, self.vendor.track());
         ensure!(
             track.holds(&snapshot),
             "{} is of another product or account; give a snapshot of {} with the `{}` account",

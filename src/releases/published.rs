@@ -2,7 +2,7 @@
 
 use super::{Form, Releases, Resolved, form};
 use crate::bundle::Bundle;
-use crate::facts::{Fact, Memory, Snapshot, Witness, key};
+use crate::facts::{Condition, Fact, Memory, Snapshot, Witness, catalog};
 use crate::registry::integrity;
 use crate::store::{Build, Builds};
 use crate::{diff, files};
@@ -114,11 +114,12 @@ impl Releases<'_> {
 fn for_this_host(mut snapshot: Snapshot) -> Snapshot {
     let is_smaller = Memory::here() == Memory::Little
         && snapshot.conditions().is_some_and(|conditions| conditions.memory != Memory::Little);
-    if let Some(fact) = snapshot.facts.get_mut(key::CONCURRENT)
-        && is_smaller
-        && fact.by == [Witness::Observed]
-    {
-        *fact = Fact::unknown(super::DEPENDS_ON_MEMORY);
+    if is_smaller {
+        for (key, fact) in &mut snapshot.facts {
+            if fact.by == [Witness::Observed] && catalog::kind(key).varies_with.contains(&Condition::Memory) {
+                *fact = Fact::unknown(super::DEPENDS_ON_MEMORY);
+            }
+        }
     }
     snapshot
 }

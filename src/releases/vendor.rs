@@ -1,7 +1,7 @@
 //! What must be known about a vendor's tool to turn the name of a release into its snapshot.
 
 use crate::bundle::Bundle;
-use crate::facts::{Snapshot, Testimony, Witness};
+use crate::facts::{Snapshot, Testimony, Track, Witness};
 use crate::host::Host;
 use crate::lab::Lab;
 use crate::registry::Distribution;
@@ -12,9 +12,9 @@ use serde::Serialize;
 use std::path::{Path, PathBuf};
 
 pub trait Vendor: Sync {
-    /// The history that is built in, which also says what product and account it is of.
+    fn track(&self) -> Track;
+    /// The history that is built in.
     fn shipped(&self) -> &'static Shipped;
-    fn product(&self) -> &'static crate::facts::Product;
     fn distribution(&self) -> &'static Distribution;
 
     /// Every install on the machine or, if there is none, where they were looked for.

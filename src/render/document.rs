@@ -53,7 +53,7 @@ impl<T: Into<String>> From<T> for Line {
 }
 
 #[derive(Clone, Debug)]
-pub enum Block {
+pub enum Element {
     Title(String),
     Heading(String),
     Paragraph(Line),
@@ -65,23 +65,23 @@ pub enum Block {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Document(pub Vec<Block>);
+pub struct Document(pub Vec<Element>);
 
 impl Document {
     pub fn titled(title: impl Into<String>) -> Self {
-        Self(vec![Block::Title(title.into())])
+        Self(vec![Element::Title(title.into())])
     }
 
     pub fn title(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Title(text.into()));
+        self.0.push(Element::Title(text.into()));
     }
 
     pub fn heading(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Heading(text.into()));
+        self.0.push(Element::Heading(text.into()));
     }
 
     pub fn paragraph(&mut self, line: impl Into<Line>) {
-        self.0.push(Block::Paragraph(line.into()));
+        self.0.push(Element::Paragraph(line.into()));
     }
 
     pub fn remark(&mut self, text: impl Into<String>) {
@@ -90,7 +90,7 @@ impl Document {
 
     pub fn bullets(&mut self, lines: Vec<Line>) {
         if !lines.is_empty() {
-            self.0.push(Block::Bullets(lines));
+            self.0.push(Element::Bullets(lines));
         }
     }
 
@@ -105,11 +105,11 @@ impl Document {
     pub fn table(&mut self, head: &[&str], rows: Vec<Vec<Line>>) {
         let head = head.iter().map(|cell| Line::from(*cell)).collect();
         if !rows.is_empty() {
-            self.0.push(Block::Table([vec![head], rows].concat()));
+            self.0.push(Element::Table([vec![head], rows].concat()));
         }
     }
 
     pub fn verbatim(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Verbatim(text.into()));
+        self.0.push(Element::Verbatim(text.into()));
     }
 }

@@ -1,6 +1,6 @@
 //! A document as Markdown or HTML.
 
-use super::document::{Block, Document, Line, Style};
+use super::document::{Document, Element, Line, Style};
 use crate::text::{plain, without_commands};
 
 fn escaped(text: &str) -> String {
@@ -54,46 +54,46 @@ impl Line {
 
 impl Document {
     pub fn to_markdown(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Title(text) => format!("# {}\n", escaped(text)),
-            Block::Heading(text) => format!("## {}\n", escaped(text)),
-            Block::Paragraph(line) => line.to_markdown() + "\n",
-            Block::Bullets(lines) => lines.iter().map(|line| format!("- {}\n", line.to_markdown())).collect(),
-            Block::Table(rows) => {
+        let element = |element: &Element| match element {
+            Element::Title(text) => format!("# {}\n", escaped(text)),
+            Element::Heading(text) => format!("## {}\n", escaped(text)),
+            Element::Paragraph(line) => line.to_markdown() + "\n",
+            Element::Bullets(lines) => lines.iter().map(|line| format!("- {}\n", line.to_markdown())).collect(),
+            Element::Table(rows) => {
                 let row = |cells: &Vec<Line>| {
                     format!("| {} |\n", cells.iter().map(Line::to_markdown).collect::<Vec<_>>().join(" | "))
                 };
                 row(&rows[0]) + &"|---".repeat(rows[0].len()) + "|\n" + &rows[1..].iter().map(row).collect::<String>()
             }
-            Block::Verbatim(code) => {
+            Element::Verbatim(code) => {
                 let fence = "`".repeat(code.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
                 format!("{fence}\n{}{fence}\n", code.lines().map(|line| plain(line) + "\n").collect::<String>())
             }
         };
-        without_commands(self.0.iter().map(block).collect::<Vec<_>>().join("\n"))
+        without_commands(self.0.iter().map(element).collect::<Vec<_>>().join("\n"))
     }
 
     pub fn to_html(&self) -> String {
         let each = |tag: &str, lines: &[Line]| {
             lines.iter().map(|line| format!("<{tag}>{}</{tag}>", line.to_html())).collect::<String>()
         };
-        let block = |block: &Block| match block {
-            Block::Title(text) => format!("<h1>{}</h1>\n", Line::html_text(text)),
-            Block::Heading(text) => format!("<h2>{}</h2>\n", Line::html_text(text)),
-            Block::Paragraph(line) => format!("<p>{}</p>\n", line.to_html()),
-            Block::Bullets(lines) => format!("<ul>{}</ul>\n", each("li", lines)),
-            Block::Table(rows) => {
+        let element = |element: &Element| match element {
+            Element::Title(text) => format!("<h1>{}</h1>\n", Line::html_text(text)),
+            Element::Heading(text) => format!("<h2>{}</h2>\n", Line::html_text(text)),
+            Element::Paragraph(line) => format!("<p>{}</p>\n", line.to_html()),
+            Element::Bullets(lines) => format!("<ul>{}</ul>\n", each("li", lines)),
+            Element::Table(rows) => {
                 let body: String = rows[1..].iter().map(|row| format!("<tr>{}</tr>\n", each("td", row))).collect();
                 format!(
                     "<div class=\"scroll\" tabindex=\"0\"><table><thead><tr>{}</tr></thead>\n<tbody>{body}</tbody></table></div>\n",
                     each("th", &rows[0])
                 )
             }
-            Block::Verbatim(code) => {
+            Element::Verbatim(code) => {
                 format!("<pre>{}</pre>\n", code.lines().map(Line::html_text).collect::<Vec<_>>().join("\n"))
             }
         };
-        self.0.iter().map(block).collect()
+        self.0.iter().map(element).collect()
     }
 }
 

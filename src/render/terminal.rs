@@ -1,6 +1,6 @@
 //! A document for a terminal of a given width.
 
-use super::document::{Block, Document, Line, Style};
+use super::document::{Document, Element, Line, Style};
 use crate::text::{plain, without_commands};
 use anstyle::{AnsiColor, Style as Ansi};
 use textwrap::core::display_width;
@@ -63,18 +63,20 @@ impl Document {
     /// With colour codes, which the output stream strips where they are not wanted.
     pub fn to_text(&self, width: usize) -> String {
         let mut text = String::new();
-        for (index, block) in self.0.iter().enumerate() {
-            if index > 0 && !matches!(self.0[index - 1], Block::Heading(_)) {
+        for (index, element) in self.0.iter().enumerate() {
+            if index > 0 && !matches!(self.0[index - 1], Element::Heading(_)) {
                 text.push('\n');
             }
-            text += &match block {
-                Block::Title(title) | Block::Heading(title) => {
+            text += &match element {
+                Element::Title(title) | Element::Heading(title) => {
                     wrapped(&styled(Ansi::new().bold(), title), width, "", "")
                 }
-                Block::Paragraph(line) => wrapped(&coloured(line), width, "", ""),
-                Block::Bullets(lines) => lines.iter().map(|line| wrapped(&coloured(line), width, "- ", "  ")).collect(),
-                Block::Table(rows) => table(rows, width),
-                Block::Verbatim(code) => {
+                Element::Paragraph(line) => wrapped(&coloured(line), width, "", ""),
+                Element::Bullets(lines) => {
+                    lines.iter().map(|line| wrapped(&coloured(line), width, "- ", "  ")).collect()
+                }
+                Element::Table(rows) => table(rows, width),
+                Element::Verbatim(code) => {
                     code.lines().map(|line| format!("    {}", plain(line)).trim_end().to_owned() + "\n").collect()
                 }
             };

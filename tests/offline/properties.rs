@@ -195,7 +195,7 @@ proptest! {
     #[test]
     fn editing_settings_keeps_all_else_or_refuses(text in mutated_text("{\"a\": [1], \"hooks\": {\"Stop\": []},\r\n \"z\": \"}\"}")) {
         let installation = agentdiff::hook::Installation { program: "agentdiff".into(), ledger: false, policy: None };
-        if let Ok(edited) = hooks::edited(&text, Some((&installation, hooks::Form::Exec))) {
+        if let Ok(edited) = hooks::edited(&text, Some((&installation, hooks::CommandForm::Exec))) {
             let [before, after] = [&text, &edited].map(|text| text.trim_start_matches('\u{feff}').parse::<Value>().unwrap());
             prop_assert!(before.as_object().unwrap().iter().all(|(name, value)| name == "hooks" || after[name] == *value));
         }

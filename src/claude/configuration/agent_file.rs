@@ -1,6 +1,6 @@
 //! Agent files: the few fields that matter are read, and a copy holding only those is written.
 
-use crate::explain::{AgentFile, Frontmatter};
+use crate::explain::{AgentFile, Config, Field, Frontmatter, Scope};
 use serde_json::Value;
 
 const MARK: &str = "agentdiff-file-";
@@ -62,12 +62,49 @@ fn lenient(line: &str) -> String {
     }
 }
 
+/// The frontmatter with only the fields that matter.
+fn header(file: &AgentFile, description: &str) -> String {
+    let Frontmatter { name, has_description, model, effort, .. } = &file.fields;
+    let description = has_description.then(|| description.to_owned());
+    let line = |(field, value): (&str, &Option<String>)| {
+        let value = value.as_deref()?;
+        let is_plain = value.starts_with(char::is_alphanumeric)
+            && value.chars().all(|c| c.is_alphanumeric() || " -_.[]".contains(c));
+        Some(format!("{field}: {}\n", if is_plain { value.to_owned() } else { Value::from(value).to_string() }))
+    };
+    [("name", name), ("description", &description), ("model", model), ("effort", effort)]
+        .into_iter()
+        .filter_map(line)
+        .collect()
+}
+
+pub fn new(config: &Config, name: &str) -> AgentFile {
+    AgentFile {
+        scope: Scope::User,
+        shown: format!("{}/{name}.md", config.user_agents),
+        relative: "remedy.md".into(),
+        plugin: None,
+        fields: Frontmatter { name: Some(name.into()), has_description: true, ..Frontmatter::default() },
+        has_byte_order_mark: false,
+    }
+}
+
+/// A new file whole, or the one line of a file that is there.
+pub fn advice(file: &AgentFile, field: Field, is_new: bool) -> String {
+    if is_new {
+        return format!("# {}\n---\n{}---\nYour instructions for it.", file.shown, header(file, "When to use it"));
+    }
+    let (name, value) =
+        if field == Field::Model { ("model", &file.fields.model) } else { ("effort", &file.fields.effort) };
+    format!("# {}, in its frontmatter\n{name}: {}", file.shown, value.as_deref().unwrap_or_default())
+}
+
 /// The copy that a release gets. Its prompt holds `number`, so that a request shows which file won.
 pub fn copy(file: &AgentFile, number: usize, is_main: bool) -> String {
     let mark = if file.has_byte_order_mark { "\u{feff}" } else { "" };
     let tools = if is_main { "" } else { "tools: Read\n" };
     let fault = if file.fields.fault.is_some() { "a line that is not YAML\n" } else { "" };
-    format!("{mark}---\n{}{tools}{fault}---\n{MARK}{number}\n", file.header("A copy"))
+    format!("{mark}---\n{}{tools}{fault}---\n{MARK}{number}\n", header(file, "A copy"))
 }
 
 pub fn number_in(system_prompt: &[String]) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use super::agent_file;
 use crate::claude::observed::Setup;
-use crate::explain::{Config, Scope};
+use crate::explain::{Config, Item, Scope};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ pub fn setup(config: &Config, can_mount: bool) -> Setup {
             Scope::Local => "project/.claude/settings.local.json",
             Scope::Managed => "managed/managed-settings.json",
         };
-        item.put_into(files.entry(file).or_default());
+        put(item, files.entry(file).or_default());
     }
     if !can_mount && let Some(managed) = files.remove("managed/managed-settings.json") {
         setup.arguments.extend(["--settings".into(), managed.to_string()]);
@@ -54,4 +54,14 @@ pub fn setup(config: &Config, can_mount: bool) -> Setup {
         .extend(plugins.iter().flat_map(|folder| ["--plugin-dir".into(), format!("{}/{folder}", Setup::ROOT)]));
     setup.arguments.extend(config.parent.iter().map(|parent| format!("--model={parent}")));
     setup
+}
+
+pub fn put(item: &Item, settings: &mut Value) {
+    let slot = item.path.iter().fold(settings, |parent, name| {
+        if !parent.is_object() {
+            *parent = json!({});
+        }
+        &mut parent[name]
+    });
+    *slot = item.value.clone();
 }

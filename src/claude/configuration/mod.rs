@@ -11,7 +11,7 @@ pub use agent_file::frontmatter;
 
 use super::Claude;
 use super::observed::Rig;
-use crate::explain::{Assignment, Config, Configuration, Goal, Item, Outcome, Prober, Role};
+use crate::explain::{AgentFile, Assignment, Config, Configuration, Field, Goal, Item, Outcome, Prober, Role};
 use crate::facts::Snapshot;
 use crate::host::Host;
 use crate::lab::Lab;
@@ -36,6 +36,20 @@ impl Configuration for Claude {
 
     fn settings_for(&self, goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>> {
         roles::settings_for(goal, present)
+    }
+
+    fn settings_text(&self, items: &[Item]) -> String {
+        let mut settings = serde_json::Value::Null;
+        items.iter().for_each(|item| copy::put(item, &mut settings));
+        settings.to_string()
+    }
+
+    fn new_agent_file(&self, config: &Config, name: &str) -> AgentFile {
+        agent_file::new(config, name)
+    }
+
+    fn agent_text(&self, file: &AgentFile, field: Field, is_new: bool) -> String {
+        agent_file::advice(file, field, is_new)
     }
 
     fn as_copied(&self, config: &Config) -> String {

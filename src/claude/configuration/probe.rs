@@ -38,9 +38,9 @@ impl<'l> Probe<'l> {
             if self.is_blocked_by_default.load(Relaxed) {
                 setup = setup.accepting_edits();
             }
-            let seen = converse(&self.rig, &setup, plan).map_err(|failure| anyhow!(failure.why))?;
-            if !seen.is_blocked() {
-                return Ok((setup, seen));
+            let conversation = converse(&self.rig, &setup, plan).map_err(|failure| anyhow!(failure.why))?;
+            if !conversation.is_blocked() {
+                return Ok((setup, conversation));
             }
             self.is_blocked_by_default.store(true, Relaxed);
         }
@@ -54,21 +54,21 @@ impl<'l> Probe<'l> {
             let is_covered = |name: &&String| spawned_as(name) != **name && roster.contains(&spawned_as(name));
             roster.iter().filter(|name| !is_covered(name)).map(|name| Call::to(name)).collect()
         };
-        let (_, seen) = self
+        let (_, conversation) = self
             .converse(&setup.with_every_agent(), &Plan { ask_roster: true, calls: Some(&calls), ..Plan::default() })?;
         let row = |request: &Request| Choice {
             model: request.model.clone(),
             effort: request.effort.clone(),
             file: agent_file::number_in(&request.system),
         };
-        let mut outcome = Outcome { rows: [(MAIN.to_owned(), row(&seen.main))].into(), ..Outcome::default() };
-        let has_no_tool = spawn_tool(&seen.main).is_none();
-        let roster = seen
+        let mut outcome = Outcome { rows: [(MAIN.to_owned(), row(&conversation.main))].into(), ..Outcome::default() };
+        let has_no_tool = spawn_tool(&conversation.main).is_none();
+        let roster = conversation
             .roster
             .clone()
             .or(has_no_tool.then(Vec::new))
             .ok_or_else(|| anyhow!("the release did not list its agents"))?;
-        let started = seen.agents();
+        let started = conversation.agents();
         for name in roster {
             match (started.get(name.as_str()), started.get(spawned_as(&name).as_str())) {
                 (Some(own), _) => drop(outcome.rows.entry(name).or_insert(row(own))),
@@ -85,13 +85,13 @@ impl<'l> Probe<'l> {
 
     fn limits_under(&self, setup: &Setup, probe: LimitProbe) -> Result<BTreeMap<String, Fact>> {
         let calls = |_: &[String]| vec![Call::to(GENERAL_AGENT)];
-        let (setup, seen) =
+        let (setup, conversation) =
             self.converse(setup, &Plan { ask_roster: true, calls: Some(&calls), until: Until::Results })?;
         let mut found = Testimony::default();
         if let LimitProbe::Depth = probe {
             limits::testify_depth(&self.rig, &setup, None, &mut found);
         } else {
-            limits::testify_breadth(&self.rig, &setup, seen.has_background(), &mut found);
+            limits::testify_breadth(&self.rig, &setup, conversation.has_background(), &mut found);
         }
         match found.record.gaps.values().next().filter(|_| found.record.failed) {
             Some(why) => Err(anyhow!("{why}")),

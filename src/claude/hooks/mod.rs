@@ -2,7 +2,7 @@
 
 mod settings;
 
-pub use settings::{Form, edited};
+pub use settings::{CommandForm, edited};
 
 use super::{Claude, installs, open, user_folder};
 use crate::hook::{Hooks, Installation, Occasion};
@@ -26,9 +26,13 @@ struct HookInput {
 }
 
 /// The best form that the installed release understands.
-fn form(host: &Host) -> Form {
+fn form(host: &Host) -> CommandForm {
     let release = installs::current(host).and_then(|(path, _)| open(&path));
-    if release.is_ok_and(|release| release.holds(EXEC_FORM).unwrap_or(false)) { Form::Exec } else { Form::Shell }
+    if release.is_ok_and(|release| release.holds(EXEC_FORM).unwrap_or(false)) {
+        CommandForm::Exec
+    } else {
+        CommandForm::Shell
+    }
 }
 
 impl Hooks for Claude {

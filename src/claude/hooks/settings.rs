@@ -4,8 +4,10 @@
 
 use crate::hook::Installation;
 use anyhow::{Context, Result, anyhow, ensure};
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const START_EVENT: &str = "SessionStart";
@@ -13,19 +15,19 @@ pub const LEDGER_EVENTS: [&str; 2] = ["SubagentStop", "SessionEnd"];
 const TIMEOUT_SECONDS: u64 = 10;
 
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum CommandForm {
     /// A program and its arguments, which need no shell's quoting.
     Exec,
     Shell,
 }
 
-fn write_into(hook: &mut Value, installation: &Installation, form: Form) -> Option<()> {
+fn write_into(hook: &mut Value, installation: &Installation, form: CommandForm) -> Option<()> {
     let earlier = our_arguments(hook).and_then(|arguments| arguments.get(2).cloned());
     let mut arguments = vec!["hook".to_owned()];
     if let Some(policy) = installation.policy.clone().or(earlier) {
         arguments.extend(["--policy".into(), policy]);
     }
-    if let Form::Exec = form {
+    if let CommandForm::Exec = form {
         (hook["command"], hook["args"]) = (json!(installation.program), json!(arguments));
     } else {
         let words = std::iter::once(&installation.program).chain(&arguments).map(String::as_str);
@@ -63,48 +65,67 @@ fn ours_in(groups: &mut [Value]) -> impl Iterator<Item = &mut Value> {
 }
 
 /// `text` with the hook installed or, given nothing, taken out.
-pub fn edited(text: &str, installation: Option<(&Installation, Form)>) -> Result<String> {
+pub fn edited(text: &str, installation: Option<(&Installation, CommandForm)>) -> Result<String> {
     let body = text.trim_start_matches('\u{feff}');
     if body.trim().is_empty() {
         return if installation.is_none() { Ok(text.into()) } else { edited("{}\n", installation) };
     }
-    // The editor would take comments and stray commas, for which Claude Code skips the whole file.
-    let settings: serde_json::Map<String, Value> = serde_json::from_str(body)
-        .map_err(|fault| anyhow!("line {} is not a valid JSON object; mend it first", fault.line()))?;
-    let before = settings.get("hooks").cloned().unwrap_or(json!({}));
+    let before = hooks_in(body)?;
+    let (is_new, before) = (before.is_none(), before.unwrap_or(json!({})));
     let after = with_hook(before.clone(), installation)
         .context("its `hooks` is not laid out as Claude Code expects; mend it first")?;
     if after == before {
         return Ok(text.into());
     }
-    // The editor spreads an object over lines to add a member, which uninstalling could not take back.
-    let is_one_line = !settings.is_empty() && !body.trim().contains('\n');
-    let with_member = match body.rsplit_once('}').filter(|_| is_one_line && !settings.contains_key("hooks")) {
-        Some((members, end)) => {
-            format!("{},\"hooks\":null{}}}{end}", members.trim_end(), &members[members.trim_end().len()..])
-        }
-        None => body.to_owned(),
-    };
-    let file = CstRootNode::parse(&with_member, &Default::default())?;
+    let file = CstRootNode::parse(&if is_new { with_empty_member(body) } else { body.into() }, &Default::default())
+        .map_err(|fault| anyhow!("line {} cannot be edited: {}; mend it first", fault.line_display(), fault.kind()))?;
     let root = file.object_value_or_set();
-    if after == json!({}) {
-        set(&root, "hooks", None);
-    } else if let Some(hooks) = root.object_value("hooks") {
-        for event in events().filter(|event| before.get(event) != after.get(event)) {
-            set(&hooks, event, after.get(event));
+    match member(&root, "hooks").and_then(|hooks| hooks.object_value()) {
+        _ if after == json!({}) => set(&root, "hooks", None),
+        Some(hooks) => {
+            for event in events().filter(|event| before.get(event) != after.get(event)) {
+                set(&hooks, event, after.get(event));
+            }
         }
-    } else {
-        set(&root, "hooks", Some(&after));
+        None => set(&root, "hooks", Some(&after)),
     }
     let result = file.to_string();
-    let written: Value = serde_json::from_str(&result)?;
-    ensure!(written.get("hooks").unwrap_or(&json!({})) == &after, "it has `hooks` twice; remove one first");
+    ensure!(
+        hooks_in(&result)?.unwrap_or(json!({})) == after,
+        "it has `hooks`, or an event in it, twice; remove one first"
+    );
     Ok(text[..text.len() - body.len()].to_owned() + &result)
+}
+
+/// The editor would take comments and stray commas, for which Claude Code skips the whole file. So this reads it.
+fn hooks_in(settings: &str) -> Result<Option<Value>> {
+    let members: BTreeMap<String, &RawValue> = serde_json::from_str(settings)
+        .map_err(|fault| anyhow!("line {} is not a valid JSON object; mend it first", fault.line()))?;
+    Ok(members.get("hooks").map(|hooks| serde_json::from_str(hooks.get())).transpose()?)
+}
+
+/// In adding a member, the editor would tidy the lines around it, which uninstalling could not take back.
+fn with_empty_member(settings: &str) -> String {
+    let members = settings[..settings.rfind('}').unwrap_or_default()].trim_end();
+    let inside = members.split_once('{').unwrap_or_default().1;
+    if inside.is_empty() {
+        return settings.into();
+    }
+    let before_first = &inside[..inside.len() - inside.trim_start().len()];
+    let line_start = before_first.rfind("\r\n").or(before_first.rfind('\n')).map_or("", |at| &before_first[at..]);
+    format!("{members},{line_start}\"hooks\": null{}", &settings[members.len()..])
+}
+
+/// Of two with one name, the last counts.
+fn member(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    let is_named =
+        |member: &CstObjectProp| member.name().is_some_and(|own| own.decoded_value().is_ok_and(|own| own == name));
+    object.properties().into_iter().rfind(is_named)
 }
 
 /// Sets a member or, given nothing, removes it.
 fn set(object: &CstObject, name: &str, value: Option<&Value>) {
-    let member = object.get(name).unwrap_or_else(|| object.append(name, CstInputValue::Null));
+    let member = member(object, name).unwrap_or_else(|| object.append(name, CstInputValue::Null));
     match value {
         Some(value) => member.set_value(as_input(value)),
         None => member.remove(),
@@ -128,7 +149,7 @@ fn events() -> impl Iterator<Item = &'static str> {
     std::iter::once(START_EVENT).chain(LEDGER_EVENTS)
 }
 
-fn with_hook(mut hooks: Value, installation: Option<(&Installation, Form)>) -> Option<Value> {
+fn with_hook(mut hooks: Value, installation: Option<(&Installation, CommandForm)>) -> Option<Value> {
     let by_event = hooks.as_object_mut()?;
     for event in events() {
         let before = by_event.get(event).map_or(Some(Vec::new()), |groups| groups.as_array().cloned())?;
@@ -161,13 +182,17 @@ mod tests {
 
     fn install(text: &str) -> Result<String> {
         let program = "/a b/agentdiff".into();
-        edited(text, Some((&Installation { program, ledger: false, policy: None }, Form::Shell)))
+        edited(text, Some((&Installation { program, ledger: false, policy: None }, CommandForm::Shell)))
     }
 
     #[test]
     fn installing_and_uninstalling_gives_the_same_bytes_back() {
         for text in [
             "{}\n",
+            "{\n\n  \"a\": 1\n\n}\n",
+            "{\"a\":1,\n\"b\":2}",
+            "{\"a\": {\n  \"b\": 1e999\n}}",
+            "{\"hooks\": {}, \"hooks\": {\n  \"Stop\": []\n}}",
             "{ \"model\": \"opus\" }\n",
             "\u{feff}{\r\n\t\"z\": 1.50, \"a\": 123456789012345678901234567890\r\n}",
             "{\"env\":{\"hooks\":\"x\"}}",

@@ -41,10 +41,10 @@ pub fn observe(rig: &Rig, out: &mut Testimony) -> Result<Defaults, Failure> {
     // Some releases stall on the hook. One that also stalls without it, though it ran headless, always will.
     let without_hook =
         |_| survey(rig, &terminal).map_err(|failure| Failure::lasting(format!("in a terminal, {}", failure.why)));
-    let terminal = hooked.or_else(without_hook).map(|(_, seen)| seen);
+    let terminal = hooked.or_else(without_hook).map(|(_, conversation)| conversation);
     testify_session("session", &headless, out);
     match &terminal {
-        Ok(seen) => testify_session("session.interactive", seen, out),
+        Ok(conversation) => testify_session("session.interactive", conversation, out),
         Err(failure) => failure.blame(&["session.interactive.*"], out),
     }
     match spawn::spawn_tool(&headless.main) {
@@ -55,10 +55,13 @@ pub fn observe(rig: &Rig, out: &mut Testimony) -> Result<Defaults, Failure> {
         None => out.gap("tool.spawn.*", "no tool that starts subagents was recognised"),
     }
     let surfaces = [("headless", Some(&headless)), ("terminal", terminal.as_ref().ok())];
-    let rosters = surfaces.map(|(surface, seen)| (surface, seen.and_then(|seen| seen.roster.as_ref())));
+    let rosters = surfaces
+        .map(|(surface, conversation)| (surface, conversation.and_then(|conversation| conversation.roster.as_ref())));
     let knows_all = rosters.iter().all(|(_, roster)| roster.is_some());
     let mut agents = BTreeMap::new();
-    for spawned in surfaces.iter().filter_map(|(_, seen)| *seen).flat_map(|seen| &seen.spawned) {
+    for spawned in
+        surfaces.iter().filter_map(|(_, conversation)| *conversation).flat_map(|conversation| &conversation.spawned)
+    {
         let name = &spawned.call.agent;
         if out.facts.contains_key(&key::agent(name, "exists")) {
             continue;
@@ -86,27 +89,27 @@ pub fn observe(rig: &Rig, out: &mut Testimony) -> Result<Defaults, Failure> {
 fn survey(rig: &Rig, setup: &Setup) -> Result<(Setup, Conversation), Failure> {
     let everyone = |roster: &[String]| roster.iter().map(|name| Call::to(name)).collect();
     let plan = Plan { ask_roster: true, calls: Some(&everyone), until: Until::Results };
-    let (mut setup, mut seen) = (setup.clone(), converse(rig, setup, &plan)?);
-    let permission_mode = seen.permission_mode.clone();
-    if seen.is_blocked() {
+    let (mut setup, mut conversation) = (setup.clone(), converse(rig, setup, &plan)?);
+    let permission_mode = conversation.permission_mode.clone();
+    if conversation.is_blocked() {
         setup = setup.accepting_edits();
-        seen = converse(rig, &setup, &plan)?;
+        conversation = converse(rig, &setup, &plan)?;
     }
     let wants_worktree = |spawned: &Spawned| {
         spawned.refused() && spawned.result.as_ref().is_some_and(|result| result.text.contains("worktree"))
     };
-    if seen.spawned.iter().any(wants_worktree) {
+    if conversation.spawned.iter().any(wants_worktree) {
         // A hook can stand in for git, which the host may lack.
         setup = setup.with_hook("WorktreeCreate", "/usr/bin/mktemp -d");
-        seen = converse(rig, &setup, &plan)?;
+        conversation = converse(rig, &setup, &plan)?;
     }
-    Ok((setup, Conversation { permission_mode, ..seen }))
+    Ok((setup, Conversation { permission_mode, ..conversation }))
 }
 
-fn testify_session(topic: &str, seen: &Conversation, out: &mut Testimony) {
-    out.state(format!("{topic}.model"), seen.main.model.clone());
-    out.state(format!("{topic}.effort"), seen.main.effort.clone());
-    match &seen.permission_mode {
+fn testify_session(topic: &str, conversation: &Conversation, out: &mut Testimony) {
+    out.state(format!("{topic}.model"), conversation.main.model.clone());
+    out.state(format!("{topic}.effort"), conversation.main.effort.clone());
+    match &conversation.permission_mode {
         Some(mode) => out.state(format!("{topic}.permission_mode"), mode.clone()),
         None => out.gap(format!("{topic}.permission_mode"), "the release does not report it"),
     }

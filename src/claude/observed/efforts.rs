@@ -42,20 +42,20 @@ pub fn testify(rig: &Rig, defaults: &Defaults, out: &mut Testimony) {
     let effort_of = |request: &Request| request.effort.clone();
     testify_reach(SUBAGENTS, defaults, &plain, subagents.as_ref(), effort_of, out);
     testify_reach(EVERYONE, defaults, &plain, everyone.as_ref(), effort_of, out);
-    if rig.mentions("--effort <") && plain.as_ref().is_ok_and(|seen| seen.main.effort.is_null()) {
+    if rig.mentions("--effort <") && plain.as_ref().is_ok_and(|conversation| conversation.main.effort.is_null()) {
         out.gap(UNSEEN, "the release was given an effort, but none was found in its request");
     }
-    let plain = plain.and_then(|seen| match seen.main.effort == CONTEST.session {
-        true => Ok(seen),
+    let plain = plain.and_then(|conversation| match conversation.main.effort == CONTEST.session {
+        true => Ok(conversation),
         false => Err(Failure::lasting("the session's effort could not be set")),
     });
     CONTEST.testify(&plain, subagents.as_ref(), |request| request.effort.as_str().unwrap_or_default().to_owned(), out);
     match &plain {
-        Ok(seen) => {
+        Ok(conversation) => {
             for name in defaults.agents.keys() {
                 out.add(
                     key::agent(name, "effort"),
-                    match seen.agents().get(name.as_str()).map(|request| &request.effort) {
+                    match conversation.agents().get(name.as_str()).map(|request| &request.effort) {
                         None => Fact::unknown("it could not be run under another effort"),
                         Some(Value::Null) => Fact::unknown("its model takes no effort"),
                         Some(effort) if effort == CONTEST.session => Fact::new("inherit"),

@@ -27,13 +27,13 @@ pub fn testify(rig: &Rig, defaults: &Defaults, out: &mut Testimony) {
     let with_variables = || both(|| with_variable(rig, defaults), || with_force(rig, defaults));
     let (parents, (moved, forced)) = both(under_each_parent, with_variables);
     let mut known_parents = Vec::new();
-    for (family, seen) in &parents {
-        match seen {
+    for (family, conversation) in &parents {
+        match conversation {
             // A release that does not know an alias passes it on as it is.
-            Ok(seen) if seen.main.model == *family => out.state(format!("alias.{family}"), Value::Null),
-            Ok(seen) => {
-                testify_model(rig, family, seen, out);
-                known_parents.push((*family, seen));
+            Ok(conversation) if conversation.main.model == *family => out.state(format!("alias.{family}"), Value::Null),
+            Ok(conversation) => {
+                testify_model(rig, family, conversation, out);
+                known_parents.push((*family, conversation));
             }
             Err(failure) => failure.blame(&[&format!("alias.{family}"), "agent.*.model", "agent.*.model_cap"], out),
         }
@@ -41,12 +41,13 @@ pub fn testify(rig: &Rig, defaults: &Defaults, out: &mut Testimony) {
     for family in FAMILIES.iter().filter(|family| !families.contains(family)) {
         out.state(format!("alias.{family}"), Value::Null);
     }
-    for name in defaults.agents.keys().filter(|_| parents.iter().all(|(_, seen)| seen.is_ok())) {
+    for name in defaults.agents.keys().filter(|_| parents.iter().all(|(_, conversation)| conversation.is_ok())) {
         let (rule, cap) = rule(name, &known_parents);
         out.add(key::agent(name, "model"), rule);
         out.add(key::agent(name, "model_cap"), cap);
     }
-    let plain = parents.iter().find(|(family, _)| *family == CONTEST.session).map(|(_, seen)| seen.clone());
+    let plain =
+        parents.iter().find(|(family, _)| *family == CONTEST.session).map(|(_, conversation)| conversation.clone());
     let Some(plain) = plain else { return };
     let model_of = |request: &crate::lab::Request| Value::from(canonical(&request.model));
     super::precedence::testify_reach(VARIABLE, defaults, &plain, moved.as_ref(), model_of, out);
@@ -88,13 +89,13 @@ fn with_force(rig: &Rig, defaults: &Defaults) -> Option<Result<Conversation, Fai
     rig.mentions(FORCE).then(|| run(rig, &setup, &defaults.calls(), Until::Requests))
 }
 
-fn testify_model(rig: &Rig, family: &str, seen: &Conversation, out: &mut Testimony) {
-    let id = &seen.main.model;
+fn testify_model(rig: &Rig, family: &str, conversation: &Conversation, out: &mut Testimony) {
+    let id = &conversation.main.model;
     out.state(format!("alias.{family}"), id.clone());
-    out.state(model::key(id, "default_effort"), seen.main.effort.clone());
-    out.state(model::key(id, "max_output_tokens"), seen.main.max_tokens.clone());
-    prices::testify(id, &seen.cost, out);
-    let mut usage = seen.cost["modelUsage"].as_object().into_iter().flatten();
+    out.state(model::key(id, "default_effort"), conversation.main.effort.clone());
+    out.state(model::key(id, "max_output_tokens"), conversation.main.max_tokens.clone());
+    prices::testify(id, &conversation.cost, out);
+    let mut usage = conversation.cost["modelUsage"].as_object().into_iter().flatten();
     let window =
         usage.find(|(used, _)| canonical(used) == canonical(id)).and_then(|(_, usage)| usage["contextWindow"].as_u64());
     // A release that tells Anthropic's address from others may hold the long window back from ours.
@@ -107,11 +108,11 @@ fn testify_model(rig: &Rig, family: &str, seen: &Conversation, out: &mut Testimo
 fn rule(agent: &str, parents: &[(&str, &Conversation)]) -> (Fact, Fact) {
     let unknown = |why: &str| (Fact::unknown(why), Fact::unknown(why));
     let models: Option<Vec<_>> =
-        parents.iter().map(|(_, seen)| Some(canonical(&seen.agents().get(agent)?.model))).collect();
+        parents.iter().map(|(_, conversation)| Some(canonical(&conversation.agents().get(agent)?.model))).collect();
     let Some(models) = models.filter(|models| models.len() > 1) else {
         return unknown("it could not be run under different parent models");
     };
-    let own: Vec<_> = parents.iter().map(|(_, seen)| canonical(&seen.main.model)).collect();
+    let own: Vec<_> = parents.iter().map(|(_, conversation)| canonical(&conversation.main.model)).collect();
     let followed = models.iter().zip(&own).take_while(|(model, parent)| model == parent).count();
     if followed == models.len() {
         (Fact::new("inherit"), Fact::new(Value::Null))

@@ -48,8 +48,10 @@ impl Contest {
             let sources =
                 [("call", self.call), ("definition", self.definition), ("env", self.env), ("session", self.session)];
             let (mut winners, mut wins) = (BTreeSet::new(), BTreeSet::new());
-            for (seen, has_variable) in std::iter::once((plain, false)).chain(with_variable.map(|seen| (seen, true))) {
-                for probe in seen
+            for (conversation, has_variable) in
+                std::iter::once((plain, false)).chain(with_variable.map(|conversation| (conversation, true)))
+            {
+                for probe in conversation
                     .as_ref()
                     .map_err(Failure::clone)?
                     .spawned

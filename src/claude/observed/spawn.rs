@@ -162,7 +162,8 @@ impl Conversation {
 
 pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, Failure> {
     let mut run = rig.start(setup, &prompt(0))?;
-    let mut script = Script { plan, seen: Conversation::default(), stage: Stage::Opening, sent: 0, listed: None };
+    let mut script =
+        Script { plan, conversation: Conversation::default(), stage: Stage::Opening, sent: 0, listed: None };
     let mut awaits_init = setup.surface == Surface::Headless && rig.prints_events() && plan.ask_roster;
     loop {
         match run.next_event()? {
@@ -170,7 +171,7 @@ pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, F
                 if script.stage == Stage::Opening && setup.surface == Surface::Terminal {
                     let input = crate::files::read(&run.folder().join(HOOK_INPUT)).unwrap_or_default();
                     let input: Value = serde_json::from_slice(&input).unwrap_or_default();
-                    script.seen.permission_mode = input["permission_mode"].as_str().map(str::to_owned);
+                    script.conversation.permission_mode = input["permission_mode"].as_str().map(str::to_owned);
                 }
                 script.answer(*pending, &mut run);
             }
@@ -180,11 +181,11 @@ pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, F
                 script.read(event);
             }
             // An agent that was accepted and never started is not waited for past the end.
-            Event::Ended if script.stage == Stage::Closing => return Ok(script.seen),
+            Event::Ended if script.stage == Stage::Closing => return Ok(script.conversation),
             Event::Ended => {}
         }
         if script.is_over() && !awaits_init {
-            return Ok(script.seen);
+            return Ok(script.conversation);
         }
     }
 }
@@ -199,7 +200,7 @@ enum Stage {
 
 struct Script<'s> {
     plan: &'s Plan<'s>,
-    seen: Conversation,
+    conversation: Conversation,
     stage: Stage,
     sent: usize,
     /// The agents in the `init` event.
@@ -211,15 +212,15 @@ impl Script<'_> {
     const ROSTER: usize = 99_999;
 
     fn read(&mut self, event: Value) {
-        if event["subtype"] == "init" && self.seen.permission_mode.is_none() {
-            self.seen.permission_mode = event["permissionMode"].as_str().map(str::to_owned);
+        if event["subtype"] == "init" && self.conversation.permission_mode.is_none() {
+            self.conversation.permission_mode = event["permissionMode"].as_str().map(str::to_owned);
             self.listed = serde_json::from_value(event["agents"].clone()).ok();
         } else if self.stage == Stage::Closing
             && ["total_cost_usd", "cost_usd"].iter().any(|name| event[name].is_number())
         {
-            self.seen.cost = event;
+            self.conversation.cost = event;
         } else if event["hook_event"].is_string() {
-            self.seen.hook_events.push(event);
+            self.conversation.hook_events.push(event);
         }
     }
 
@@ -228,7 +229,7 @@ impl Script<'_> {
             Some(0) => self.lead(&pending.request),
             Some(number)
                 if let Some(spawned) =
-                    self.seen.spawned.get_mut(number - 1).filter(|spawned| spawned.request.is_none()) =>
+                    self.conversation.spawned.get_mut(number - 1).filter(|spawned| spawned.request.is_none()) =>
             {
                 spawned.request = Some(pending.request.clone());
                 Reply::Say(ANSWER, spawned.call.usage)
@@ -240,11 +241,11 @@ impl Script<'_> {
 
     /// The main thread's next move.
     fn lead(&mut self, request: &Request) -> Reply {
-        for (index, spawned) in self.seen.spawned.iter_mut().enumerate() {
+        for (index, spawned) in self.conversation.spawned.iter_mut().enumerate() {
             spawned.result = spawned.result.take().or_else(|| request.results.get(&call_id(index + 1)).cloned());
         }
         if self.stage == Stage::Opening {
-            self.seen.main = request.clone();
+            self.conversation.main = request.clone();
         }
         let tool = spawn_tool(request);
         match self.stage {
@@ -258,7 +259,7 @@ impl Script<'_> {
             }
             Stage::Opening | Stage::AskedRoster => {
                 let refusal = request.results.get(&call_id(Self::ROSTER)).filter(|result| result.is_error);
-                self.seen.roster = match self.stage {
+                self.conversation.roster = match self.stage {
                     // A tool that takes no type accepts any name, and offers no agents.
                     Stage::Opening => tool.filter(|_| self.plan.ask_roster).map(|_| Vec::new()),
                     _ => refusal.and_then(|refusal| names_in(&refusal.text)).or(self.listed.take()),
@@ -267,15 +268,15 @@ impl Script<'_> {
                     .plan
                     .calls
                     .filter(|_| tool.is_some())
-                    .map(|calls| calls(self.seen.roster.as_deref().unwrap_or_default()));
-                self.seen.spawned =
+                    .map(|calls| calls(self.conversation.roster.as_deref().unwrap_or_default()));
+                self.conversation.spawned =
                     calls.into_iter().flatten().map(|call| Spawned { call, ..Spawned::default() }).collect();
                 self.stage = Stage::Spawning;
             }
             Stage::Spawning => {}
             Stage::Closing => return done(),
         }
-        let wave = self.seen.spawned.iter().enumerate().skip(self.sent).take(WAVE);
+        let wave = self.conversation.spawned.iter().enumerate().skip(self.sent).take(WAVE);
         if let Some(tool) = tool.filter(|_| wave.len() > 0) {
             self.sent += wave.len();
             return calling(tool, wave.map(|(index, spawned)| (index + 1, &spawned.call)));
@@ -288,12 +289,13 @@ impl Script<'_> {
     }
 
     fn is_over(&self) -> bool {
-        let accounted_for = self.seen.spawned.iter().all(|spawned| spawned.request.is_some() || spawned.refused());
+        let accounted_for =
+            self.conversation.spawned.iter().all(|spawned| spawned.request.is_some() || spawned.refused());
         match (self.stage, self.plan.until) {
             (Stage::Opening, _) => false,
-            _ if self.seen.is_blocked() => true,
+            _ if self.conversation.is_blocked() => true,
             (Stage::Spawning | Stage::Closing, Until::Requests) | (Stage::Closing, Until::Results) => accounted_for,
-            (Stage::Closing, Until::Cost(_)) => accounted_for && !self.seen.cost.is_null(),
+            (Stage::Closing, Until::Cost(_)) => accounted_for && !self.conversation.cost.is_null(),
             _ => false,
         }
     }
