@@ -48,11 +48,8 @@ fn field<'r>(row: &'r Row, what: &str) -> Option<&'r str> {
 
 /// The keys that give an agent's default. The main conversation has one for each surface.
 fn keys(agent: &str, what: &str) -> Vec<String> {
-    if agent == MAIN {
-        vec![format!("session.interactive.{what}"), format!("session.{what}")]
-    } else {
-        vec![key::agent(agent, &format!("request.{what}"))]
-    }
+    let headless = key::in_use(agent, what);
+    if agent == MAIN { vec![format!("session.interactive.{what}"), headless] } else { vec![headless] }
 }
 
 impl Findings {

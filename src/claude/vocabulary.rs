@@ -4,6 +4,7 @@ use crate::facts::Product;
 use crate::facts::key::{CONCURRENT, PER_SESSION, SPAWN_DEPTH};
 
 pub const PACKAGE: &str = "@anthropic-ai/claude-code";
+pub const MODEL_PREFIX: &str = "claude-";
 pub const FAMILIES: [&str; 4] = ["haiku", "sonnet", "opus", "fable"];
 
 pub static PRODUCT: Product = Product {
@@ -14,7 +15,7 @@ pub static PRODUCT: Product = Product {
     feed_id: "urn:agentdiff:claude-code",
     families: &FAMILIES,
     efforts: &["low", "medium", "high", "xhigh", "max"],
-    model_prefix: "claude-",
+    model_prefix: MODEL_PREFIX,
     example_model: "claude-opus-4-7",
     notes_address: "https://raw.githubusercontent.com/anthropics/claude-code/refs/heads/main/CHANGELOG.md",
     provider_terms: &["third-party", "3p$", "claude platform on"],

@@ -4,7 +4,7 @@ use super::Snapshot;
 use std::path::{Path, PathBuf};
 
 pub struct Product {
-    /// As snapshots and `--product` spell it.
+    /// As snapshots spell it.
     pub id: &'static str,
     pub name: &'static str,
     pub vendor: &'static str,

@@ -156,7 +156,7 @@ impl Npmrc {
         self.setting("https-proxy").or(self.setting("proxy")).filter(|proxy| proxy.value != "false")
     }
 
-    /// Whether a registry, a proxy or a credential is set for the host and port of `url`.
+    /// Whether a registry or a credential is set for the host and port of `url`.
     pub fn names_host(&self, url: &Url) -> bool {
         // Unless it is asked for by name, plain HTTP on its usual port would show a token to the network.
         let is_downgrade = url.scheme() == "http" && url.port().is_none();
@@ -164,8 +164,7 @@ impl Npmrc {
             key.strip_prefix(&host_scope(url)).is_some_and(|rest| rest.starts_with('/') || rest.starts_with(":_"))
         };
         self.0.iter().any(|Setting { key, value, .. }| {
-            let is_address = key.ends_with("registry") || key.ends_with("proxy");
-            is_address && Url::parse(value).is_ok_and(|own| own.origin() == url.origin())
+            key.ends_with("registry") && Url::parse(value).is_ok_and(|own| own.origin() == url.origin())
                 || has_scope(key) && !is_downgrade
         })
     }

@@ -63,11 +63,11 @@ impl Releases<'_> {
         let (Resolved::File(path), Some(not_run), false) = (release, read.unobserved(), self.options.fresh) else {
             return Ok(None);
         };
-        let Some(published) = self.history()?.snapshot(&read.version) else { return Ok(None) };
-        let differs = matches!(self.compare_hash(path)?, Some((_, false)));
-        if differs || published.unobserved().is_some() || form(path)? == Form::Snapshot {
+        if form(path)? == Form::Snapshot || matches!(self.compare_hash(path)?, Some((_, false))) {
             return Ok(None);
         }
+        let published = self.history()?.snapshot(&read.version);
+        let Some(published) = published.filter(|published| published.unobserved().is_none()) else { return Ok(None) };
         let opened = self.open(release, false)?;
         let expected = match self.builds().hash(&read.version, opened.bundle.runtime.platform()) {
             Some(hash) => Ok(hash.to_owned()),

@@ -51,9 +51,9 @@ fn our_arguments(hook: &Value) -> Option<Vec<String>> {
 
 /// The events on which settings have the hook.
 pub fn events_in(text: &str) -> Vec<&'static str> {
-    let mut settings: Value = text.trim_start_matches('\u{feff}').parse().unwrap_or_default();
+    let mut hooks = hooks_in(text.trim_start_matches('\u{feff}')).ok().flatten().unwrap_or_default();
     let has_hook = |event: &&str| {
-        let groups = settings.pointer_mut(&format!("/hooks/{event}")).and_then(Value::as_array_mut);
+        let groups = hooks.get_mut(*event).and_then(Value::as_array_mut);
         groups.is_some_and(|groups| ours_in(groups).next().is_some())
     };
     events().filter(has_hook).collect()
@@ -199,6 +199,7 @@ mod tests {
         ] {
             let installed = install(text).unwrap();
             assert_eq!(installed.matches("agentdiff").count(), 1);
+            assert_eq!(events_in(&installed), [START_EVENT]);
             assert_eq!(install(&installed).unwrap(), installed);
             assert_eq!(edited(&installed, None).unwrap(), text);
         }

@@ -1,7 +1,7 @@
 //! Collects the names in a release's source, or in a compiled release's strings.
 
 use crate::bundle::Bundle;
-use crate::claude::vocabulary::{VARIABLE_PREFIXES, VARIABLE_TOPICS, is_variable_byte};
+use crate::claude::vocabulary::{MODEL_PREFIX, VARIABLE_PREFIXES, VARIABLE_TOPICS, is_variable_byte};
 use crate::facts::model;
 use anyhow::Result;
 use memchr::memmem::Finder;
@@ -10,7 +10,6 @@ use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 
-const MODEL_PREFIX: &str = "claude-";
 /// What a model's id begins with at a cloud provider.
 const PROVIDER_PREFIX: &str = "anthropic.";
 /// What a thousand strings of a compiled release begin with.
@@ -48,18 +47,15 @@ impl Names {
     }
 
     pub fn has_alone(&self, name: &str) -> bool {
-        let is_dated = |id: &String| model::canonical(id) == name;
-        self.alone.contains(name) || name.starts_with(MODEL_PREFIX) && self.alone.iter().any(is_dated)
+        has_with_any_date(&self.alone, name)
     }
 
     pub fn mentions(&self, name: &str) -> bool {
         // An underscore on either side makes it part of another name.
         let is_own = |text: &str, at: usize| !text[..at].ends_with('_') && !text[at + name.len()..].starts_with('_');
         let holds = |text: &String| text.contains(name) && text.match_indices(name).any(|(at, _)| is_own(text, at));
-        let is_dated = |id: &String| model::canonical(id) == name;
         self.has_alone(name)
-            || self.inside.contains(name)
-            || name.starts_with(MODEL_PREFIX) && self.inside.iter().any(is_dated)
+            || has_with_any_date(&self.inside, name)
             || self.is_compiled && self.inside.iter().any(holds)
     }
 
@@ -81,6 +77,11 @@ impl Names {
         self.provided.extend(other.provided);
         self
     }
+}
+
+/// A model's id counts with or without its date.
+fn has_with_any_date(names: &FxHashSet<String>, name: &str) -> bool {
+    names.contains(name) || name.starts_with(MODEL_PREFIX) && names.iter().any(|id| model::canonical(id) == name)
 }
 
 fn anchors() -> impl Iterator<Item = &'static str> {
