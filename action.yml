@@ -10,6 +10,8 @@ inputs:
     default: latest
   keys:
     description: The facts to compare, one a line; a key may hold *. By default all.
+  account:
+    description: An account, several with commas between, or all. By default that of the runner, which is usually api.
   files:
     description: Documents or folders with claims, one a line
   fail:
@@ -42,6 +44,7 @@ runs:
         FROM: ${{ inputs.from }}
         TO: ${{ inputs.to }}
         KEYS: ${{ inputs.keys }}
+        ACCOUNT: ${{ inputs.account }}
         FILES: ${{ inputs.files }}
         FAIL: ${{ inputs.fail }}
       run: bash "$GITHUB_ACTION_PATH/.github/action.sh"

@@ -15,6 +15,7 @@ else
   echo "::error title=agentdiff::Give either 'from' or 'files'"
   exit 2
 fi
+[ -z "${ACCOUNT:-}" ] || arguments=("--account=$ACCOUNT" "${arguments[@]}")
 
 report=$(mktemp "$RUNNER_TEMP/agentdiff-XXXXXX")
 agentdiff "$command" --format json "${arguments[@]}" >"$report"

@@ -116,6 +116,7 @@ def stored(bench: Bench) -> None:
     install(bench)
     for command in [
         ["2.1.266", "2.1.318"],
+        ["2.1.266", "2.1.318", "--account", "pro"],
         ["log", "agent.Explore.*"],
         ["show", "2.1.318"],
         ["current"],
@@ -131,6 +132,16 @@ def running(bench: Bench) -> None:
     one_run = statistics.median(float(bench.output(*headless)) for _ in range(7))
     full = bench.ours("show", release, "--fresh", runs=3)
     row("Full observation of 2.1.358", full, f"{one_run * 1000:.0f} ms", f"{full.seconds / one_run:.1f} headless runs")
+    every = bench.ours("show", release, "--fresh", "--account", "all", runs=3)
+    further = Cost((every.seconds - full.seconds) / 8, every.megabytes)
+    row("Each further account", further, f"{one_run * 1000:.0f} ms", f"{further.seconds / one_run:.1f} headless runs")
+    install(bench)
+    (bench.home / ".claude.json").write_text(
+        json.dumps({"cachedGrowthBookFeatures": {f"tengu_idle_{number}": True for number in range(500)}})
+    )
+    flagged = bench.ours("current", runs=5, before=bench.forget("answers"))
+    (bench.home / ".claude.json").unlink()
+    row("`current` with 500 flags", flagged, f"{one_run * 1000:.0f} ms", f"{flagged.seconds / one_run:.1f} headless runs")
     costs = []
     for count in [5, 50]:
         inputs.agents(bench.home / ".claude/agents", count)
@@ -204,6 +215,7 @@ def others(bench: Bench) -> None:
     for command in [
         "list",
         "stamp 2.1.318",
+        "2.1.266 2.1.318 --account all",
         "0.2.9 2.1.337",
         "log *",
         "changelog",

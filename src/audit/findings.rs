@@ -46,14 +46,15 @@ fn field<'r>(row: &'r Row, what: &str) -> Option<&'r str> {
     if what == "model" { Some(canonical(&row.model)) } else { row.effort.as_deref() }
 }
 
-/// The keys that give an agent's default. The main conversation has one for each surface.
+/// The keys that give an agent's default, in a terminal and headless.
 fn keys(agent: &str, what: &str) -> Vec<String> {
     let headless = key::in_use(agent, what);
-    if agent == MAIN { vec![format!("session.interactive.{what}"), headless] } else { vec![headless] }
+    key::in_terminal(&headless).into_iter().chain([headless]).collect()
 }
 
 impl Findings {
-    pub fn of(rows: &[Row], history: &History) -> Self {
+    /// What any of `histories` expects is expected.
+    pub fn of(rows: &[Row], histories: &[&History]) -> Self {
         let share = |measure: fn(&Row) -> Option<f64>| {
             let all: f64 = rows.iter().map(measure).sum::<Option<_>>()?;
             Some(rows.iter().filter(|row| row.agent != MAIN).filter_map(measure).sum::<f64>().abs() / all)
@@ -67,19 +68,24 @@ impl Findings {
         }
         let mut shifts: Vec<_> = by_agent
             .iter()
-            .flat_map(|(agent, versions)| FIELDS.into_iter().flat_map(|what| shifts(agent, what, versions, history)))
+            .flat_map(|(agent, versions)| FIELDS.into_iter().flat_map(|what| shifts(agent, what, versions, histories)))
             .collect();
         shifts.sort_by(|a, b| (&a.version, a.what, &a.to).cmp(&(&b.version, b.what, &b.to)));
         Self {
             subagent_token_share: share(|row| Some(row.tokens.total() as f64)),
             subagent_cost_share: share(|row| row.estimated_cost_usd),
             shifts,
-            unexpected: unexpected(&by_agent, history),
+            unexpected: unexpected(&by_agent, histories),
         }
     }
 }
 
-fn shifts(agent: &str, what: &'static str, versions: &BTreeMap<Version, Vec<&Row>>, history: &History) -> Vec<Shift> {
+fn shifts(
+    agent: &str,
+    what: &'static str,
+    versions: &BTreeMap<Version, Vec<&Row>>,
+    histories: &[&History],
+) -> Vec<Shift> {
     let usual = |rows: &[&'_ Row]| {
         let mut turns = BTreeMap::<_, u64>::new();
         rows.iter().for_each(|row| *turns.entry(field(row, what).map(str::to_owned)).or_default() += row.turns);
@@ -89,10 +95,13 @@ fn shifts(agent: &str, what: &'static str, versions: &BTreeMap<Version, Vec<&Row
     let shift = |pair: &[(&Version, String)]| {
         let [(before, from), (version, to)] = pair else { return None };
         // A new rule, such as "inherit", explains any model that follows from it.
-        let rule = history.changes(&key::agent(agent, what), *before..=*version).pop();
-        let defaults = keys(agent, what).into_iter().filter_map(|key| history.changes(&key, *before..=*version).pop());
-        let explained_by =
-            rule.into_iter().chain(defaults.filter(|change| change.to.as_str().map(canonical) == Some(to))).next();
+        let explains = |history: &&History| {
+            let rule = history.changes(&key::agent(agent, what), *before..=*version).pop();
+            let defaults =
+                keys(agent, what).into_iter().filter_map(|key| history.changes(&key, *before..=*version).pop());
+            rule.into_iter().chain(defaults.filter(|change| change.to.as_str().map(canonical) == Some(to))).next()
+        };
+        let explained_by = histories.iter().find_map(explains);
         (from != to).then(|| Shift {
             agent: agent.into(),
             what,
@@ -105,18 +114,20 @@ fn shifts(agent: &str, what: &'static str, versions: &BTreeMap<Version, Vec<&Row
     usual.windows(2).filter_map(shift).collect()
 }
 
-fn unexpected(by_agent: &BTreeMap<&str, BTreeMap<Version, Vec<&Row>>>, history: &History) -> Vec<Unexpected> {
+fn unexpected(by_agent: &BTreeMap<&str, BTreeMap<Version, Vec<&Row>>>, histories: &[&History]) -> Vec<Unexpected> {
     let mut found = BTreeMap::<_, (Vec<Version>, u64)>::new();
     for (agent, version, row) in by_agent.iter().flat_map(|(agent, versions)| {
         versions.iter().flat_map(move |(version, rows)| rows.iter().map(move |row| (*agent, version, *row)))
     }) {
-        let on_release = |key: &str| history.value(key, version)?.as_str();
+        let on_release = |key: &str| {
+            histories.iter().filter_map(|history| history.value(key, version)?.as_str()).collect::<Vec<_>>()
+        };
         // Another model brings its own effort, so only the first difference counts.
         let difference = FIELDS.into_iter().find_map(|what| {
             let actual = field(row, what)?;
-            let expected: Vec<_> = keys(agent, what).iter().filter_map(|key| on_release(key)).map(canonical).collect();
+            let expected: Vec<_> = keys(agent, what).iter().flat_map(|key| on_release(key)).map(canonical).collect();
             let main = by_agent.get(MAIN).and_then(|versions| versions.get(version));
-            let is_inherited = on_release(&key::agent(agent, what)) == Some("inherit")
+            let is_inherited = on_release(&key::agent(agent, what)).contains(&"inherit")
                 && main.is_none_or(|main| main.iter().any(|main| field(main, what) == Some(actual)));
             (!expected.contains(&actual) && !is_inherited).then_some((what, *expected.first()?, actual))
         });

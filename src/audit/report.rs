@@ -16,6 +16,8 @@ pub struct Audit {
     findings: Findings,
     is_of_one_agent: bool,
     model_prefix: &'static str,
+    /// Whose defaults the turns are held against.
+    audience: String,
 }
 
 impl Audit {
@@ -25,12 +27,21 @@ impl Audit {
             let agents: BTreeSet<_> = usage.threads.iter().map(|thread| &thread.agent).collect();
             releases.progress.warn(&format!("no turn passes the filters; the agents are {}", words::list(agents)));
         }
-        let mut findings = Findings::of(&totals.rows, history);
+        let accounts = releases.of_each();
+        let histories = accounts.iter().map(|own| own.history()).collect::<Result<Vec<_>>>()?;
+        let mut findings = Findings::of(&totals.rows, &histories);
         for change in findings.shifts.iter_mut().filter_map(|shift| shift.explained_by.as_mut()) {
             releases.check_notes(std::slice::from_mut(change), history)?;
         }
         let model_prefix = releases.product().model_prefix;
-        Ok(Self { usage, totals, findings, is_of_one_agent: selection.agent.is_some(), model_prefix })
+        Ok(Self {
+            usage,
+            totals,
+            findings,
+            is_of_one_agent: selection.agent.is_some(),
+            model_prefix,
+            audience: words::audience(&releases.audience.accounts),
+        })
     }
 
     /// Whether there was something to read, and none of it could be.
@@ -130,7 +141,7 @@ fn write_findings(audit: &Audit, all: bool, document: &mut Document) {
         .into()
     };
     document.section(
-        "Not the release's default: a setting, a plan or a remote flag decided",
+        &format!("Not the default for {}: a setting, another account or a remote flag decided", audit.audience),
         some(findings.unexpected.iter().map(unexpected).collect()),
     );
     let records =

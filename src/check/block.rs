@@ -1,7 +1,8 @@
 //! The TOML of a block. Anything that it does not recognise is an error, so a typo never passes.
 
 use super::{Found, Malformed};
-use crate::facts::{Product, Range, key, model, version};
+use crate::facts::{Account, Product, Range, key, model, version};
+use crate::releases::Releases;
 use semver::Version;
 use serde_json::Value;
 use std::ops::RangeBounds;
@@ -52,6 +53,8 @@ pub struct Block {
     pub release: Option<(Version, usize)>,
     pub integrity: Option<(String, usize)>,
     pub about: About,
+    /// Those that it names; see [`Block::accounts`].
+    named_accounts: Vec<&'static Account>,
     pub claims: Vec<Claim>,
     pub waivers: Vec<Waiver>,
 }
@@ -143,6 +146,16 @@ impl Reader<'_> {
         value.is_number() || value.as_str().is_some_and(is_ranked)
     }
 
+    fn accounts(&self, value: &Spanned<DeValue>) -> Result<Vec<&'static Account>, Malformed> {
+        let names = match value.get_ref() {
+            DeValue::Array(names) if !names.is_empty() => {
+                names.iter().map(|name| self.text(name)).collect::<Result<_, _>>()?
+            }
+            _ => vec![self.text(value)?],
+        };
+        self.product.accounts_named(&names).map_err(|why| self.fault(value, why.to_string()))
+    }
+
     fn waiver(&self, entry: &Spanned<DeValue>) -> Result<Waiver, Malformed> {
         let form =
             || self.fault(entry, "a waiver has exactly `key`, `reason` and `releases`, such as \"2.1.340..2.1.360\"");
@@ -160,6 +173,15 @@ impl Reader<'_> {
 }
 
 impl Block {
+    /// Who its claims are about. A stamp that names nobody was made when there was only the first account.
+    pub fn accounts(&self, releases: &Releases) -> Vec<&'static Account> {
+        match (&self.named_accounts[..], &self.release) {
+            ([], Some(_)) => vec![releases.product().first_account()],
+            ([], None) => releases.audience.accounts.clone(),
+            (named, _) => named.to_vec(),
+        }
+    }
+
     pub fn parse(found: &Found, product: &Product) -> Result<Self, Malformed> {
         let reader = Reader { found, product, line_ends: found.text.match_indices('\n').map(|(at, _)| at).collect() };
         let whole = |why: &str| Malformed { line: found.line, why: why.into() };
@@ -179,12 +201,15 @@ impl Block {
                     block.release = Some((release.ok_or_else(|| reader.fault(value, "`release` is a version, such as \"2.1.318\""))?, line));
                 }
                 ("integrity", _) => block.integrity = Some((reader.text(value)?.into(), line)),
+                ("product", own) if own.as_str().is_some_and(|own| own.eq_ignore_ascii_case(product.id)) => {}
+                ("product", _) => return Err(reader.fault(value, format!("`product` is \"{}\"", product.id))),
+                ("account", _) => block.named_accounts = reader.accounts(value)?,
                 ("about", about) if about.as_str() == Some("mine") => block.about = About::Mine,
                 ("about", about) if about.as_str() == Some("defaults") => {}
                 ("about", _) => return Err(reader.fault(value, "`about` is \"defaults\" or \"mine\"")),
                 ("claims", DeValue::Table(claims)) => reader.claims(claims, "", &mut block.claims)?,
                 ("waivers", DeValue::Array(waivers)) => block.waivers = waivers.iter().map(|entry| reader.waiver(entry)).collect::<Result<_, _>>()?,
-                (other, _) => return Err(reader.fault(name, format!("`{other}` is not `release`, `integrity`, `about`, `[claims]` or `[[waivers]]`; claims go under `[claims]`"))),
+                (other, _) => return Err(reader.fault(name, format!("`{other}` is not `release`, `integrity`, `product`, `account`, `about`, `[claims]` or `[[waivers]]`; claims go under `[claims]`"))),
             }
         }
         block.claims.sort_by_key(|claim| claim.line);

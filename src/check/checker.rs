@@ -3,7 +3,7 @@
 use super::stamp::{Stamp, lines_of};
 use super::{About, Block, Claim, ClaimFile, Judgement, Malformed, Scale, Standing, Test, judge};
 use crate::explain::{Explainer, NotObserved, Outcome};
-use crate::facts::{Change, Snapshot, Use, catalog, key};
+use crate::facts::{Account, Change, Snapshot, Use, catalog, key};
 use crate::files;
 use crate::releases::{Releases, Resolved};
 use crate::store::History;
@@ -16,6 +16,8 @@ pub struct Checked {
     pub judgement: Judgement,
     /// The change that made the claim untrue.
     pub broken_by: Option<Change>,
+    /// Those for which it came to this.
+    pub accounts: Vec<&'static Account>,
 }
 
 /// Checks blocks against one release. What many documents share is worked out once.
@@ -95,7 +97,11 @@ impl<'c> Checker<'c> {
             let judgements = self.judgements(block.about, stamp, claim).into_iter();
             let explained = |judgement: Judgement| {
                 let is_dated = judgement.standing == Standing::Broken && block.about == About::Defaults;
-                Ok(Checked { broken_by: if is_dated { self.cause(&judgement, stamp)? } else { None }, judgement })
+                Ok(Checked {
+                    broken_by: if is_dated { self.cause(&judgement, stamp)? } else { None },
+                    judgement,
+                    accounts: vec![self.releases.account],
+                })
             };
             let checked = judgements.map(explained).collect::<Result<_>>()?;
             self.checked.insert(question.clone(), checked);
@@ -158,7 +164,15 @@ impl<'c> Checker<'c> {
         // A bare name is nothing that a pattern asks about.
         facts.retain(|key, fact| !fact.named || patterns.contains(key));
         let date = self.defaults.date().or(self.history.date(&self.defaults.version));
-        Ok(Stamp { product: releases.product(), version: &self.defaults.version, date, integrity, about, facts })
+        Ok(Stamp {
+            product: releases.product(),
+            version: &self.defaults.version,
+            date,
+            integrity,
+            about,
+            accounts: vec![releases.account],
+            facts,
+        })
     }
 
     /// A stamp for the facts that the catalog takes when the user names none.
@@ -176,7 +190,13 @@ impl<'c> Checker<'c> {
     }
 
     /// Moves the given blocks of a file to this release, leaving every other byte as it is.
-    pub fn restamp(&mut self, file: &ClaimFile, blocks: &[&Block], integrity: Option<&str>) -> Result<()> {
+    pub fn restamp(
+        &mut self,
+        file: &ClaimFile,
+        blocks: &[&Block],
+        integrity: Option<&str>,
+        in_force: &Releases,
+    ) -> Result<()> {
         let restamped = |bytes: &[u8]| {
             let is_same = files::identity(&file.path)? == file.identity;
             ensure!(is_same, "it changed while it was being checked; run the command again");
@@ -186,7 +206,8 @@ impl<'c> Checker<'c> {
             let mut lines = lines_of(bytes);
             for block in blocks.iter().rev() {
                 let keys: Vec<_> = block.claims.iter().map(|claim| claim.key.clone()).collect();
-                self.stamp(block.about, &keys, integrity)?.apply(block, &mut lines);
+                Stamp { accounts: block.accounts(in_force), ..self.stamp(block.about, &keys, integrity)? }
+                    .apply(block, &mut lines);
             }
             Ok(lines.concat())
         };

@@ -16,7 +16,7 @@ pub enum Standing {
 }
 
 /// A claim's standing on one key.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Judgement {
     pub key: String,
     pub standing: Standing,

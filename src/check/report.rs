@@ -17,9 +17,13 @@ const SECTIONS: [(Option<Standing>, &str); 4] = [
 impl Review<'_> {
     fn summary(&self) -> String {
         let holding = self.count(Some(Standing::Holds));
-        let (product, version) = (self.checker.releases.product().name, &self.checker.defaults.version);
+        let (product, version) = (self.panel.in_force.product().name, &self.panel.defaults().version);
         let verb = if holding == 1 { "holds" } else { "hold" };
-        let mut summary = format!("{product} {version}: {} {verb}", words::count(holding, "claim"));
+        let mut summary = format!(
+            "{product} {version}, for {}: {} {verb}",
+            words::audience(&self.panel.accounts_checked()),
+            words::count(holding, "claim")
+        );
         for (standing, name) in SECTIONS.into_iter().filter(|(standing, _)| self.count(*standing) > 0) {
             summary += &format!(", {} {}", self.count(standing), name.to_lowercase());
         }
@@ -27,7 +31,7 @@ impl Review<'_> {
     }
 
     pub fn document(&self) -> Document {
-        let mut document = facts::opening(&[&self.checker.defaults]);
+        let mut document = facts::opening(&[self.panel.defaults()]);
         let line = |result: &ClaimResult| {
             Line::default()
                 .strong(format!("{}:{}", result.file.display(), result.line))
@@ -49,17 +53,17 @@ impl Review<'_> {
 
     pub fn json(&self) -> Value {
         json!({
-            "version": self.checker.defaults.version,
+            "version": self.panel.defaults().version,
             "claims": self.results.iter().map(ClaimResult::json).collect::<Value>(),
             "updated": self.updated,
             "not_updated": self.not_updated,
-            "unverified": self.checker.defaults.unverified,
+            "unverified": self.panel.defaults().unverified,
         })
     }
 
     pub fn annotations(&self) -> String {
         let mut text = String::new();
-        for problem in facts::unverified(&self.checker.defaults).iter().chain(&self.not_updated) {
+        for problem in facts::unverified(self.panel.defaults()).iter().chain(&self.not_updated) {
             text += &format!("::error title=agentdiff::{}\n", annotation_data(problem));
         }
         text.extend(self.results.iter().filter_map(ClaimResult::annotation));
@@ -74,7 +78,7 @@ impl ClaimResult<'_> {
 
     fn json(&self) -> Value {
         let (file, line) = (self.file.to_string_lossy(), self.line);
-        let Checked { judgement, broken_by } = match &self.result {
+        let Checked { judgement, broken_by, accounts } = match &self.result {
             Ok(checked) => checked,
             Err(why) => return json!({"file": file, "line": line, "status": "malformed", "why": why}),
         };
@@ -85,7 +89,7 @@ impl ClaimResult<'_> {
             Test::AtLeast(bound) => json!({"at_least": bound}),
             Test::Unchanged => json!({"unchanged": true}),
         };
-        let mut json = json!({"file": file, "line": line, "status": judgement.standing, "key": judgement.key, "claimed": claimed, "why": judgement.why, "broken_by": broken_by});
+        let mut json = json!({"file": file, "line": line, "status": judgement.standing, "key": judgement.key, "claimed": claimed, "why": judgement.why, "broken_by": broken_by, "accounts": accounts});
         if let Some(value) = &judgement.value {
             json["value"] = value.clone();
         }
@@ -131,6 +135,7 @@ impl Checked {
             }
             None => line.plain("and is unknown"),
         };
+        let line = line.plain(format!(" for {}", words::list(self.accounts.iter().map(|account| account.name))));
         let line = match &self.broken_by {
             Some(change) => line
                 .plain(format!(

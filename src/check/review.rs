@@ -1,12 +1,12 @@
 //! Checks many files against one release, and restamps those that still hold.
 
-use super::{Block, Checked, Checker, ClaimFile, Standing};
+use super::{Block, Checked, ClaimFile, Panel, Standing};
 use anyhow::Result;
 use std::collections::HashSet;
 use std::path::Path;
 
 pub struct Review<'r> {
-    pub(super) checker: Checker<'r>,
+    pub(super) panel: Panel<'r>,
     pub(super) results: Vec<ClaimResult<'r>>,
     pub(super) is_updating: bool,
     pub(super) updated: Vec<String>,
@@ -29,10 +29,9 @@ impl ClaimResult<'_> {
 }
 
 impl<'r> Review<'r> {
-    pub fn of(files: &'r [ClaimFile], checker: Checker<'r>, is_updating: bool) -> Result<Self> {
-        let integrity = if is_updating { checker.integrity()? } else { None };
-        let mut review =
-            Self { checker, results: Vec::new(), is_updating, updated: Vec::new(), not_updated: Vec::new() };
+    pub fn of(files: &'r [ClaimFile], panel: Panel<'r>, is_updating: bool) -> Result<Self> {
+        let integrity = if is_updating { panel.checkers[0].integrity()? } else { None };
+        let mut review = Self { panel, results: Vec::new(), is_updating, updated: Vec::new(), not_updated: Vec::new() };
         // A file can be reached twice, through a link.
         let mut rewritten = HashSet::new();
         for file in files {
@@ -42,7 +41,7 @@ impl<'r> Review<'r> {
                 && !movable.is_empty()
                 && rewritten.insert(dunce::canonicalize(&file.path).ok())
             {
-                match review.checker.restamp(file, &movable, integrity.as_deref()) {
+                match review.panel.checkers[0].restamp(file, &movable, integrity.as_deref(), review.panel.in_force) {
                     Ok(()) => review.updated.push(file.path.display().to_string()),
                     Err(why) => review.not_updated.push(format!("{}: {why:#}", file.path.display())),
                 }
@@ -59,15 +58,15 @@ impl<'r> Review<'r> {
         for block in &file.blocks {
             let first = self.results.len();
             for claim in &block.claims {
-                match self.checker.key_fault(block, claim) {
+                match self.panel.key_fault(block, claim) {
                     Some(fault) => self.results.push(at(fault.line, Err(fault.why))),
-                    None => self.results.extend(
-                        self.checker.check(block, claim)?.into_iter().map(|checked| at(claim.line, Ok(checked))),
-                    ),
+                    None => self
+                        .results
+                        .extend(self.panel.check(block, claim)?.into_iter().map(|checked| at(claim.line, Ok(checked)))),
                 }
             }
             let is_elsewhere =
-                block.release.as_ref().is_some_and(|(release, _)| *release != self.checker.defaults.version);
+                block.release.as_ref().is_some_and(|(release, _)| *release != self.panel.defaults().version);
             if is_elsewhere && self.results[first..].iter().all(|result| result.standing() == Some(Standing::Holds)) {
                 movable.push(block);
             }
@@ -77,7 +76,7 @@ impl<'r> Review<'r> {
 
     /// Whether the facts are known to be those of the release that was given.
     pub fn is_verified(&self) -> bool {
-        self.checker.defaults.unverified.is_none()
+        self.panel.checkers.iter().all(|checker| checker.defaults.unverified.is_none())
     }
 
     /// How many claims have this standing or, given none, are malformed.

@@ -1,8 +1,8 @@
 //! Writes a stamp, and moves an existing one to another release.
 
 use super::{About, Block};
-use crate::facts::{Fact, Product, Witness};
-use crate::render::badge;
+use crate::facts::{Account, Fact, Product, Witness};
+use crate::render::{badge, words};
 use crate::text::escaped_data;
 use regex::bytes::Regex;
 use semver::Version;
@@ -24,6 +24,7 @@ pub struct Stamp<'s> {
     pub date: Option<&'s str>,
     pub integrity: Option<&'s str>,
     pub about: About,
+    pub accounts: Vec<&'static Account>,
     pub facts: BTreeMap<String, Fact>,
 }
 
@@ -55,16 +56,32 @@ impl Stamp<'_> {
             _ => "running it",
         };
         format!(
-            "{SENTENCE_START}{} {}{} by {how} {SENTENCE_END}",
+            "{SENTENCE_START}{} {}{} for {} by {how} {SENTENCE_END}",
             self.product.name,
             self.version,
-            self.date.filter(is_date).map(|date| format!(", released {date},")).unwrap_or_default()
+            self.date.filter(is_date).map(|date| format!(", released {date},")).unwrap_or_default(),
+            if let [only] = self.accounts[..] { only.label.into() } else { self.audience() },
         )
+    }
+
+    pub fn claims_the_same(&self, other: &Self) -> bool {
+        let claims = |stamp: &'_ Self| {
+            stamp.facts.iter().map(|(key, fact)| (key.clone(), fact.value.clone())).collect::<Vec<_>>()
+        };
+        claims(self) == claims(other)
+    }
+
+    fn audience(&self) -> String {
+        words::accounts(&self.accounts, &self.product.accounts.iter().collect::<Vec<_>>())
     }
 
     pub fn toml(&self) -> String {
         let mut text = format!("release = \"{}\"\n", self.version);
         text.extend(self.integrity.map(|hash| format!("integrity = {}\n", toml(&hash.into()))));
+        text += &match &self.accounts[..] {
+            [only] => format!("account = {}\n", toml(&only.name.into())),
+            several => format!("account = {}\n", toml(&serde_json::json!(several))),
+        };
         if self.about == About::Mine {
             text += "about = \"mine\"\n";
         }
@@ -81,7 +98,11 @@ impl Stamp<'_> {
     }
 
     pub fn badge(&self) -> String {
-        badge(&format!("verified on {}", self.product.name), &self.version.to_string(), &self.sentence())
+        badge(
+            &format!("verified on {}", self.product.name),
+            &format!("{} ({})", self.version, self.audience()),
+            &self.sentence(),
+        )
     }
 
     /// Rewrites a block's release, its hash and the sentence before it. `lines` keep their endings.

@@ -17,15 +17,16 @@ pub use package::program_in;
 pub use vocabulary::PRODUCT;
 
 use crate::bundle::Bundle;
-use crate::facts::{Testimony, Track, Witness};
+use crate::facts::{Account, Product, Track, Witness};
 use crate::host::Host;
 use crate::lab::Lab;
 use crate::registry::Distribution;
-use crate::releases::{Inspection, Install, Vendor};
+use crate::releases::{Inspection, Install, Observer, Vendor};
 use crate::store::{History, Packed, Shipped};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+use vocabulary::ACCOUNTS;
 
 macro_rules! packed {
     ($name:literal) => {
@@ -33,21 +34,20 @@ macro_rules! packed {
     };
 }
 
-static SHIPPED: LazyLock<Shipped> = LazyLock::new(|| {
-    let packed = Packed {
-        releases: packed!("releases.tsv"),
-        facts: packed!("facts.tsv"),
-        witnesses: packed!("witnesses.jsonl"),
-        verdicts: packed!("verdicts.tsv"),
-        builds: packed!("builds.tsv"),
-    };
-    Shipped::unpack(Claude.track(), &packed)
-});
+static PACKED: Packed = Packed {
+    releases: packed!("releases.tsv"),
+    tracks: packed!("tracks.tsv"),
+    records: packed!("records.jsonl"),
+    verdicts: packed!("verdicts.tsv"),
+    builds: packed!("builds.tsv"),
+};
+static SHIPPED: [OnceLock<Shipped>; ACCOUNTS.len()] = [const { OnceLock::new() }; ACCOUNTS.len()];
 
 pub struct Claude;
 
+/// That of the first account.
 pub fn shipped_history() -> History {
-    History::shipped(&SHIPPED)
+    History::shipped(Claude.shipped(PRODUCT.first_account()))
 }
 
 /// Opens an executable, a `cli.js` or a package folder.
@@ -61,12 +61,13 @@ fn user_folder(host: &Host) -> PathBuf {
 }
 
 impl Vendor for Claude {
-    fn track(&self) -> Track {
-        Track { product: &PRODUCT, account: "api", is_implied: true }
+    fn product(&self) -> &'static Product {
+        &PRODUCT
     }
 
-    fn shipped(&self) -> &'static Shipped {
-        &SHIPPED
+    fn shipped(&self, account: &'static Account) -> &'static Shipped {
+        let position = ACCOUNTS.iter().position(|own| own == account).expect("it is an account of this product");
+        SHIPPED[position].get_or_init(|| Shipped::unpack(Track { product: &PRODUCT, account }, &PACKED))
     }
 
     fn distribution(&self) -> &'static Distribution {
@@ -103,7 +104,7 @@ impl Vendor for Claude {
         inspection::inspect(bundle, history, wants_notes)
     }
 
-    fn observe(&self, lab: Lab) -> Result<Testimony> {
-        Ok(observed::observe(&observed::Rig::new(lab)?))
+    fn observer<'l>(&self, lab: Lab<'l>) -> Result<Box<dyn Observer + 'l>> {
+        Ok(Box::new(observed::Experiments::new(observed::Rig::new(lab)?)))
     }
 }

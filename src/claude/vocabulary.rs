@@ -1,11 +1,26 @@
 //! The names that Claude Code uses for models, efforts, providers and variables.
 
-use crate::facts::Product;
 use crate::facts::key::{CONCURRENT, PER_SESSION, SPAWN_DEPTH};
+use crate::facts::{Account, Payment, Product};
 
 pub const PACKAGE: &str = "@anthropic-ai/claude-code";
 pub const MODEL_PREFIX: &str = "claude-";
 pub const FAMILIES: [&str; 4] = ["haiku", "sonnet", "opus", "fable"];
+pub const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
+
+pub static ACCOUNTS: [Account; 9] = [
+    Account { name: "api", label: "an API key", payment: Payment::Key },
+    Account { name: "pro", label: "a Pro plan", payment: Payment::Plan },
+    Account { name: "max", label: "a Max plan", payment: Payment::Plan },
+    Account { name: "team", label: "a Team plan", payment: Payment::Plan },
+    Account { name: "team-premium", label: "a Team plan's premium seat", payment: Payment::Plan },
+    Account { name: "enterprise", label: "an Enterprise plan", payment: Payment::Plan },
+    Account { name: "bedrock", label: "Amazon Bedrock", payment: Payment::Provider },
+    Account { name: "vertex", label: "Google Vertex AI", payment: Payment::Provider },
+    Account { name: "foundry", label: "Microsoft Foundry", payment: Payment::Provider },
+];
+/// The rate limit that makes a seat of a Team plan a premium one.
+pub const PREMIUM_TIER: &str = "default_claude_max_5x";
 
 pub static PRODUCT: Product = Product {
     id: "claude",
@@ -13,8 +28,9 @@ pub static PRODUCT: Product = Product {
     vendor: "Anthropic",
     command: "claude",
     feed_id: "urn:agentdiff:claude-code",
+    accounts: &ACCOUNTS,
     families: &FAMILIES,
-    efforts: &["low", "medium", "high", "xhigh", "max"],
+    efforts: &EFFORTS,
     model_prefix: MODEL_PREFIX,
     example_model: "claude-opus-4-7",
     notes_address: "https://raw.githubusercontent.com/anthropics/claude-code/refs/heads/main/CHANGELOG.md",

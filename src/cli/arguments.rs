@@ -79,7 +79,25 @@ pub enum Format {
     Svg,
 }
 
+/// Whose defaults a command is about when no account is named.
+#[derive(PartialEq)]
+pub enum Readership {
+    /// It prints no defaults, or finds its account by itself.
+    Nobody,
+    ThisMachine,
+    /// What is published must not depend on the machine that made it.
+    Everybody,
+}
+
 impl Command {
+    pub fn readership(&self) -> Readership {
+        match self {
+            Self::List | Self::Hook(_) | Self::Completions { .. } | Self::Man { .. } => Readership::Nobody,
+            Self::Snapshot(_) | Self::Changelog(_) | Self::Site(_) => Readership::Everybody,
+            _ => Readership::ThisMachine,
+        }
+    }
+
     /// The formats that the command can print, its default first.
     pub fn formats(&self) -> &'static [Format] {
         use Format::*;
@@ -99,6 +117,9 @@ pub struct Common {
     /// text, json or markdown; some commands have more
     #[arg(long, global = true, hide_possible_values = true)]
     pub format: Option<Format>,
+    /// api, pro, max, team, team-premium, enterprise, bedrock, vertex, foundry or all; by default this machine's
+    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
+    pub account: Vec<String>,
     /// Ignore cached and shipped snapshots
     #[arg(long, global = true)]
     fresh: bool,

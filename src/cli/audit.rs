@@ -40,7 +40,9 @@ fn day(text: &str) -> Result<NaiveDate> {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let (host, history) = (session.releases.host, session.releases.history()?);
+    // Prices are the same for all, and the first account has the longest history.
+    let first = session.releases.of(session.releases.product().first_account());
+    let (host, history) = (session.releases.host, first.history()?);
     ensure!(
         arguments.since.zip(arguments.until).is_none_or(|(since, until)| since <= until),
         "--since is after --until"

@@ -1,8 +1,10 @@
 use super::arguments::Format;
 use super::{Session, Status, output};
-use crate::facts::{Range, Weight};
-use crate::publish::Changelog;
+use crate::facts::{Range, Weight, catalog};
+use crate::publish::{Changelog, Log};
+use crate::releases::Lent;
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 use std::ops::RangeBounds;
 
 /// Print the shifts of each release, newest first
@@ -32,20 +34,30 @@ pub fn site_address(text: &str) -> Result<String> {
     Ok(reqwest::Url::parse(&format!("{}/", text.trim_end_matches('/')))?.into())
 }
 
+/// Each account's changes that can stand in an entry of weight `least` or more.
+pub fn logs<'l>(accounts: &'l [Lent], least: Weight) -> Result<Vec<Log<'l>>> {
+    let patterns = if least == Weight::Detail { Vec::new() } else { catalog::headline_patterns() };
+    let log = |releases: &'l Lent| Ok(Log { history: releases.history()?, changes: releases.log(&patterns)? });
+    accounts.par_iter().map(log).collect()
+}
+
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let history = session.releases.history()?;
     ensure!(
         history.versions().any(|version| arguments.range.contains(version)),
         "the history has no release in that range; `agentdiff snapshot` adds new ones"
     );
-    let mut changes = session.releases.log(&[])?;
-    changes.retain(|change| {
-        change.first_seen.as_ref().is_some_and(|release| arguments.range.contains(release))
-            && (!arguments.silent || change.notes.may_be_unannounced())
-    });
     let least = if arguments.all { Weight::Detail } else { Weight::Agents };
-    let changelog = Changelog::new(&changes, history, least);
-    let blind_spots = || crate::publish::blind_spots(history, &arguments.range, least);
+    let accounts = session.releases.of_each();
+    let mut logs = logs(&accounts, least)?;
+    for log in &mut logs {
+        log.changes.retain(|change| {
+            change.first_seen.as_ref().is_some_and(|release| arguments.range.contains(release))
+                && (!arguments.silent || change.notes.may_be_unannounced())
+        });
+    }
+    let (changelog, untracked) = (Changelog::new(&logs, least), session.releases.untracked(&arguments.range)?);
+    let blind_spots = || [crate::publish::blind_spots(history, &arguments.range, least), untracked.clone()].concat();
     match session.output.format {
         Format::Atom => output::print(&changelog.atom(arguments.url.as_deref())),
         _ => session.output.emit(|| changelog.json(&blind_spots()), || changelog.document(&blind_spots())),

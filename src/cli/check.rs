@@ -1,7 +1,7 @@
 use super::arguments::Format;
 use super::{Session, Status, output};
-use crate::check::{Checker, ClaimFile, Review, Standing};
-use crate::releases::Rel;
+use crate::check::{ClaimFile, Panel, Review, Standing};
+use crate::releases::{Rel, Unsupported};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -31,8 +31,11 @@ pub struct Arguments {
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let files = ClaimFile::read_all(&arguments.paths, session.releases.product())?;
     let release = session.releases.resolve(&arguments.release)?;
-    let defaults = session.releases.snapshot_of(&release)?;
-    let review = Review::of(&files, Checker::new(session.explainer(), release, defaults)?, arguments.update)?;
+    let accounts = Panel::accounts(&files, &session.releases);
+    let parts = session.releases.snapshots_of(&release, &accounts.iter().map(|own| own.account).collect::<Vec<_>>())?;
+    let snapshots = parts.into_iter().map(|part| part.unwrap_or_else(Unsupported::into_snapshot)).collect();
+    let review =
+        Review::of(&files, Panel::new(session.explainer(), &accounts, &release, snapshots)?, arguments.update)?;
     match session.output.format {
         Format::Github => output::print(&review.annotations())?,
         _ => session.output.emit(|| review.json(), || review.document())?,

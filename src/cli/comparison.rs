@@ -1,11 +1,12 @@
 //! Two snapshots compared, as `diff` and `current` both show them.
 
 use super::{Session, Status};
-use crate::facts::Snapshot;
+use crate::facts::{Account, Change, Snapshot};
 use crate::releases::Shifts;
-use crate::render::report::Report;
+use crate::render::report::{Report, Side};
 use anyhow::Result;
 use serde_json::{Value, json};
+use std::collections::HashSet;
 
 #[derive(clap::Args, Default)]
 pub struct Filter {
@@ -23,57 +24,77 @@ pub struct Filter {
     pub exit_code: bool,
 }
 
+/// Two snapshots of one account.
+pub type Pair<'p> = (&'static Account, &'p Snapshot, &'p Snapshot);
+
 pub struct Compared<'c> {
-    old: &'c Snapshot,
-    new: &'c Snapshot,
+    /// At least one.
+    sides: Vec<(Pair<'c>, Shifts)>,
     filter: &'c Filter,
-    shifts: Shifts,
 }
 
 impl<'c> Compared<'c> {
-    pub fn new(session: &Session, old: &'c Snapshot, new: &'c Snapshot, filter: &'c Filter) -> Result<Self> {
-        session.releases.ensure_known(&filter.keys, &[old, new])?;
-        let mut shifts = session.releases.shifts(old, new, &filter.keys)?;
-        if filter.silent {
-            shifts.keep_unannounced();
-        }
-        Ok(Self { old, new, filter, shifts })
+    pub fn new(session: &Session, pairs: Vec<Pair<'c>>, filter: &'c Filter) -> Result<Self> {
+        let snapshots: Vec<_> = pairs.iter().flat_map(|(_, old, new)| [*old, *new]).collect();
+        session.releases.ensure_known(&filter.keys, &snapshots)?;
+        let side = |pair @ (account, old, new): Pair<'c>| {
+            let mut shifts = session.releases.of(account).shifts(old, new, &filter.keys)?;
+            if filter.silent {
+                shifts.keep_unannounced();
+            }
+            Ok((pair, shifts))
+        };
+        Ok(Self { sides: pairs.into_iter().map(side).collect::<Result<_>>()?, filter })
+    }
+
+    pub fn snapshots(&self) -> [&Snapshot; 2] {
+        let ((_, old, new), _) = self.sides[0];
+        [old, new]
     }
 
     pub fn report(&self) -> Report<'_> {
-        let Shifts { diff, reverted } = &self.shifts;
-        Report {
-            old: self.old,
-            new: self.new,
+        let sides = self.sides.iter().map(|((account, old, new), Shifts { diff, reverted })| Side {
+            account,
+            old,
+            new,
             changes: &diff.changes,
             not_compared: &diff.not_compared,
             reverted,
-            conclusive: diff.conclusive,
+        });
+        Report {
+            sides: sides.collect(),
+            conclusive: self.sides.iter().all(|(_, shifts)| shifts.diff.conclusive),
             all: self.filter.all || !self.filter.keys.is_empty(),
             only_silent: self.filter.silent,
         }
     }
 
     pub fn json(&self) -> Value {
-        let Shifts { diff, reverted } = &self.shifts;
-        let reverted: Vec<_> = reverted.iter().map(|steps| json!({"key": steps[0].key, "changes": steps})).collect();
+        let ([old, new], sides) = (self.snapshots(), self.report().sides);
+        let changes = Change::merged(sides.iter().map(|side| (side.account, side.changes)));
+        let mut listed = HashSet::new();
+        let not_compared =
+            sides.iter().flat_map(|side| side.not_compared).filter(|own| listed.insert((&own.key, &own.why)));
+        let steps: Vec<_> = sides.iter().map(|side| side.reverted.concat()).collect();
+        let mut steps = Change::merged(sides.iter().zip(&steps).map(|(side, steps)| (side.account, &steps[..])));
+        steps.sort_by(|one, other| one.key.cmp(&other.key));
+        let reverted =
+            steps.chunk_by(|one, next| one.key == next.key).map(|steps| json!({"key": steps[0].key, "changes": steps}));
         json!({
-            "from": self.old.version, "to": self.new.version, "changes": diff.changes, "not_compared": diff.not_compared,
-            "reverted": reverted, "conditions": {"from": self.old.conditions(), "to": self.new.conditions()},
-            "unverified": self.new.unverified.as_ref().or(self.old.unverified.as_ref()),
+            "from": old.version, "to": new.version, "changes": changes, "not_compared": not_compared.collect::<Vec<_>>(),
+            "reverted": reverted.collect::<Value>(), "conditions": {"from": old.conditions(), "to": new.conditions()},
+            "unverified": new.unverified.as_ref().or(old.unverified.as_ref()),
         })
     }
 
     pub fn status(&self) -> Status {
-        if self.filter.exit_code && (self.old.unverified.is_some() || self.new.unverified.is_some()) {
-            return Status::NotEstablished;
-        }
-        let has_facts = self.old.known_facts() > 0 && self.new.known_facts() > 0;
-        Status::of_comparison(
-            !self.shifts.diff.changes.is_empty(),
-            self.shifts.diff.conclusive,
-            has_facts,
-            self.filter.exit_code,
-        )
+        let is_gate = self.filter.exit_code;
+        Status::of_all(self.sides.iter().map(|((_, old, new), Shifts { diff, .. })| {
+            if is_gate && (old.unverified.is_some() || new.unverified.is_some()) {
+                return Status::NotEstablished;
+            }
+            let has_facts = old.known_facts() > 0 && new.known_facts() > 0;
+            Status::of_comparison(!diff.changes.is_empty(), diff.conclusive, has_facts, is_gate)
+        }))
     }
 }

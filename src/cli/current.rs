@@ -1,8 +1,9 @@
 use super::comparison::{Compared, Filter};
 use super::{Session, Status};
-use crate::facts::{Use, catalog, key};
-use crate::releases::{Rel, Resolved};
-use crate::render::facts;
+use crate::explain::{Explainer, FlagNews};
+use crate::facts::{Account, Snapshot, Use, catalog, key};
+use crate::releases::{Baseline, Rel, Resolved};
+use crate::render::{Document, facts, words};
 use anyhow::Result;
 use serde_json::json;
 
@@ -14,57 +15,99 @@ pub struct Arguments {
     filter: Filter,
 }
 
+/// What the installed release comes to for one account.
+struct Standing {
+    account: &'static Account,
+    defaults: Snapshot,
+    baseline: Option<Baseline>,
+}
+
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let (releases, host) = (&session.releases, session.releases.host);
+    let (releases, filter) = (&session.releases, &arguments.filter);
     let installed = releases.resolve(&Rel::Current)?;
     let Resolved::File(path) = &installed else { unreachable!("an install is a file") };
-    let snapshot = releases.snapshot_of(&installed)?;
-    let baseline = releases.baseline(&installed, &snapshot)?;
-    let was_installed = baseline.as_ref().is_some_and(|baseline| baseline.was_installed);
-    let previous = baseline.map(|baseline| baseline.snapshot);
-    let compared =
-        previous.as_ref().map(|previous| Compared::new(session, previous, &snapshot, &arguments.filter)).transpose()?;
-    let mine = previous
-        .as_ref()
-        .filter(|_| was_installed)
-        .and_then(|previous| session.explainer().upgrade_line(previous, &installed));
+    let mut standings = Vec::new();
+    for (account, defaults) in releases.snapshots(&installed)? {
+        standings.push(Standing { account, baseline: releases.of(account).baseline(&installed, &defaults)?, defaults });
+    }
+    let Standing { account, defaults, baseline } = &standings[0];
+    let compared = compare(session, &standings, filter)?;
+    let own = releases.of(account);
+    let explainer = Explainer { releases: &own, ..session.explainer() };
+    let had = baseline.as_ref().filter(|baseline| baseline.was_installed);
+    let mine = had.and_then(|baseline| explainer.upgrade_line(&baseline.snapshot, &installed));
+    let flags = explainer.flag_news(&installed, defaults, "seen-flags.json");
+    let with_flags = flags.as_ref().map_or_else(|_| defaults.clone(), |news| news.effects.applied_to(defaults));
+    let mut by_flags = flags.as_ref().map(|news| news.changes(defaults)).unwrap_or_default();
+    by_flags.retain(|change| key::selected(&filter.keys, &change.key));
     let json = || {
         let mut json = compared
             .as_ref()
-            .map_or(json!({"from": null, "to": snapshot.version, "changes": [], "not_compared": []}), Compared::json);
+            .map_or(json!({"from": null, "to": defaults.version, "changes": [], "not_compared": []}), Compared::json);
         let headline = catalog::patterns(Use::Current);
-        let facts = snapshot.facts.iter().filter(|(key, _)| key::selected(&headline, key));
+        let facts = with_flags.facts.iter().filter(|(key, _)| key::selected(&headline, key));
         (json["version"], json["path"], json["mine"]) =
-            (json!(snapshot.version), json!(path.to_string_lossy()), json!(mine));
+            (json!(defaults.version), json!(path.to_string_lossy()), json!(mine));
         json["facts"] = facts.map(|(key, fact)| (key.clone(), json!(fact))).collect();
+        (json["flags"], json["flag_changes"]) =
+            (json!(flags.as_ref().ok().map(|news| &news.effects.flags)), json!(by_flags));
         json
     };
     session.output.emit(json, || {
-        let mut document = facts::opening(&[&snapshot].into_iter().chain(&previous).collect::<Vec<_>>());
-        document.title(format!(
-            "Defaults of {} {} at {}",
-            releases.product().name,
-            snapshot.version,
-            host.shorten(path)
-        ));
-        facts::overview(&snapshot, &mut document);
+        let mut document =
+            facts::opening(&[defaults].into_iter().chain(baseline.iter().map(|own| &own.snapshot)).collect::<Vec<_>>());
+        let parts: Vec<_> = standings.iter().map(|standing| (standing.account, &standing.defaults)).collect();
+        let audience = words::audience(&parts.iter().map(|(account, _)| *account).collect::<Vec<_>>());
+        let (product, place) = (releases.product().name, releases.host.shorten(path));
+        document.title(format!("Defaults of {product} {} for {audience}, at {place}", defaults.version));
+        facts::overview(&with_flags, &mut document);
+        facts::differences(&parts, &catalog::patterns(Use::Watched), &mut document);
+        write_flags(&flags, defaults, &mut document);
         match &compared {
             Some(compared) => {
-                let since = &compared.report().old.version;
-                document.title(format!(
-                    "Since {since}, {}",
-                    if was_installed { "which you had before" } else { "the release before it" }
-                ));
+                let which = match &defaults.previous {
+                    _ if had.is_some() => "which you had before",
+                    Some(previous) if *previous != compared.snapshots()[0].version => {
+                        "the nearest earlier release on record"
+                    }
+                    _ => "the release before it",
+                };
+                document.title(format!("Since {}, {which}", compared.snapshots()[0].version));
                 mine.iter().for_each(|line| document.paragraph(line.as_str()));
                 compared.report().write(&mut document);
             }
             None => {
                 document.paragraph("No earlier release is at hand to compare it with.");
-                facts::caveats(&snapshot, &mut document);
+                facts::caveats(defaults, &mut document);
             }
         }
         document
     })?;
-    let alone = Status::of_comparison(false, false, snapshot.known_facts() > 0, arguments.filter.exit_code);
-    Ok(compared.as_ref().map_or(alone, Compared::status))
+    let alone = Status::of_comparison(false, false, defaults.known_facts() > 0, filter.exit_code);
+    let of_flags = Status::of_comparison(!by_flags.is_empty(), flags.is_ok(), true, filter.exit_code);
+    Ok(Status::of_all([compared.as_ref().map_or(alone, Compared::status), of_flags]))
+}
+
+/// Every account that remembers the same earlier release as the first.
+fn compare<'c>(session: &Session, standings: &'c [Standing], filter: &'c Filter) -> Result<Option<Compared<'c>>> {
+    let Some(Baseline { snapshot: first, .. }) = &standings[0].baseline else { return Ok(None) };
+    let pair = |standing: &'c Standing| {
+        let old =
+            standing.baseline.as_ref().map(|baseline| &baseline.snapshot).filter(|old| old.version == first.version)?;
+        Some((standing.account, old, &standing.defaults))
+    };
+    Compared::new(session, standings.iter().filter_map(pair).collect(), filter).map(Some)
+}
+
+fn write_flags(flags: &Result<FlagNews>, defaults: &Snapshot, document: &mut Document) {
+    match flags {
+        Ok(news) => {
+            let (effects, changes) = (news.effects.lines(defaults), news.lines(defaults));
+            if changes != effects {
+                document.section("What your remote flags do, which the tables include", effects);
+            }
+            document.section("Since your remote flags last changed, with no upgrade", changes);
+        }
+        Err(why) => document.paragraph(format!("What your remote flags do is unknown: {}.", why.root_cause())),
+    }
 }

@@ -1,15 +1,18 @@
 use super::comparison::{Compared, Filter};
 use super::{Session, Status};
+use crate::explain::Explainer;
 use crate::releases::Rel;
 use crate::render::facts;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 /// Show what changed between two releases; `agentdiff A B` for short
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   agentdiff 2.1.266 2.1.318
+  agentdiff 2.1.266 2.1.318 --account all
   agentdiff current latest --mine
+  agentdiff current latest --text --key 'agent.Explore.*'
   agentdiff 2.1.266 latest --key 'limit.*' --key '*.request.model' --exit-code")]
 pub struct Arguments {
     /// The release that you have
@@ -21,27 +24,54 @@ pub struct Arguments {
     /// Compare what my own configuration does on each, and find the way back
     #[arg(long, conflicts_with = "silent")]
     mine: bool,
+    /// Show what changed in the words of prompts and tools, from runs on this machine
+    #[arg(long, conflicts_with_all = ["silent", "mine"])]
+    text: bool,
     #[command(flatten)]
     filter: Filter,
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    if arguments.mine {
-        let upgrade = session.explainer().upgrade(&arguments.old, &arguments.new, &arguments.filter.keys)?;
-        session.output.emit(|| upgrade.json(), || upgrade.document())?;
-        let diff = &upgrade.diff;
-        return Ok(Status::of_comparison(!diff.changes.is_empty(), diff.conclusive, true, arguments.filter.exit_code));
+    let (releases, Filter { keys, exit_code, .. }) = (&session.releases, &arguments.filter);
+    if arguments.text {
+        return super::text::run(session, &arguments.old, &arguments.new, keys, *exit_code);
+    } else if arguments.mine {
+        return mine(session, arguments);
     }
-    let (old, new) = (session.releases.snapshot(&arguments.old)?, session.releases.snapshot(&arguments.new)?);
-    let compared = Compared::new(session, &old, &new, &arguments.filter)?;
+    let old = releases.snapshots(&releases.resolve(&arguments.old)?)?;
+    let new = releases.snapshots(&releases.resolve(&arguments.new)?)?;
+    let pairs: Vec<_> = old
+        .iter()
+        .filter_map(|(account, old)| Some((*account, old, &new.iter().find(|(own, _)| own == account)?.1)))
+        .collect();
+    ensure!(!pairs.is_empty(), "none of these accounts can run both releases");
+    let compared = Compared::new(session, pairs, &arguments.filter)?;
     session.output.emit(
         || compared.json(),
         || {
-            let mut document = facts::opening(&[&old, &new]);
+            let mut document = facts::opening(&compared.snapshots());
             document.title(compared.report().title(session.releases.product().name));
             compared.report().write(&mut document);
             document
         },
     )?;
     Ok(compared.status())
+}
+
+fn mine(session: &Session, arguments: &Arguments) -> Result<Status> {
+    let Filter { keys, exit_code, .. } = &arguments.filter;
+    let (mut title, mut answers, mut statuses) = (String::new(), Vec::new(), Vec::new());
+    for releases in &session.releases.of_each() {
+        let upgrade = Explainer { releases, ..session.explainer() }.upgrade(&arguments.old, &arguments.new, keys)?;
+        title = format!("Your configuration: {} {} → {}", releases.product().name, upgrade.from, upgrade.to);
+        answers.push((releases.account, upgrade.json(), upgrade.document()));
+        statuses.push(Status::of_comparison(
+            !upgrade.diff.changes.is_empty(),
+            upgrade.diff.conclusive,
+            true,
+            *exit_code,
+        ));
+    }
+    session.emit_each(&title, answers)?;
+    Ok(Status::of_all(statuses))
 }

@@ -1,4 +1,5 @@
 use super::{Session, Status};
+use crate::explain::Explainer;
 use crate::releases::Rel;
 use anyhow::Result;
 
@@ -22,12 +23,22 @@ pub struct Arguments {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let explainer = session.explainer();
-    let mut config = explainer.config()?;
-    for assignment in &arguments.variables {
-        explainer.configuration.try_variable(&mut config, assignment)?;
+    let config = |explainer: Explainer| {
+        let mut config = explainer.config()?;
+        for assignment in &arguments.variables {
+            explainer.configuration.try_variable(&mut config, assignment)?;
+        }
+        anyhow::Ok(config)
+    };
+    let tried = if arguments.variables.is_empty() { None } else { config(session.explainer())?.tried_account };
+    let accounts = tried.map_or_else(|| session.releases.of_each(), |account| vec![session.releases.of(account)]);
+    let (release, mut title, mut answers) = (session.releases.resolve(&arguments.release)?, String::new(), Vec::new());
+    for releases in &accounts {
+        let explainer = Explainer { releases, ..session.explainer() };
+        let explained = explainer.explain(&release, config(explainer)?, &arguments.parent)?;
+        title = format!("{} {} under your configuration", releases.product().name, explained.version());
+        answers.push((releases.account, explained.json(), explained.document()));
     }
-    let explained = explainer.explain(&session.releases.resolve(&arguments.release)?, config, &arguments.parent)?;
-    session.output.emit(|| explained.json(), || explained.document())?;
+    session.emit_each(&title, answers)?;
     Ok(Status::Fine)
 }

@@ -66,7 +66,8 @@ impl Arguments {
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let Session { releases, vendor, .. } = session;
     let (host, policy) = (releases.host, arguments.policy.as_deref());
-    let hook = Hook { releases, hooks: *vendor, configuration: *vendor, transcripts: *vendor, policy };
+    let audience = session.is_account_named.then_some(&releases.audience);
+    let hook = Hook { releases, audience, hooks: *vendor, configuration: *vendor, transcripts: *vendor, policy };
     match &arguments.action {
         Some(Action::Install { target, ledger, policy }) => {
             edit(session, target, Some(&Installation::for_host(host, *ledger, policy.clone())?))
@@ -128,6 +129,9 @@ fn prepare_detached(hook: &Hook, project: &Path) -> Result<()> {
             .iter()
             .filter_map(clap::ValueEnum::to_possible_value)
             .map(|name| format!("--sandbox={}", name.get_name())),
+    );
+    command.args(
+        hook.audience.iter().flat_map(|named| &named.accounts).map(|account| format!("--account={}", account.name)),
     );
     command.args(hook.policy.iter().flat_map(|policy| [Path::new("--policy"), policy]));
     #[cfg(unix)]

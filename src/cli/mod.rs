@@ -17,15 +17,19 @@ mod show;
 mod site;
 mod snapshot;
 mod stamp;
+mod text;
 
 use crate::claude::Claude;
-use crate::explain::Explainer;
+use crate::explain::{Configuration, Explainer};
+use crate::facts::Account;
 use crate::host::Host;
-use crate::releases::Releases;
-use anyhow::{Context, Result};
-use arguments::{Cli, Command};
+use crate::releases::{Audience, Releases, Vendor};
+use crate::render::{Document, words};
+use anyhow::{Context, Result, anyhow, ensure};
+use arguments::{Cli, Command, Readership};
 use etcetera::BaseStrategy;
 use output::{Console, Output};
+use serde_json::Value;
 use std::process::ExitCode;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +45,7 @@ struct Session<'s> {
     vendor: &'s Claude,
     releases: Releases<'s>,
     output: Output,
+    is_account_named: bool,
 }
 
 pub fn main() -> ExitCode {
@@ -81,10 +86,14 @@ const INTERRUPTED: u8 = 130;
 
 fn run(cli: Cli, console: &Console) -> Result<Status> {
     let host = host()?;
-    let output = Output::new(cli.common.format, cli.command.formats())?;
     let vendor = &Claude;
-    let session =
-        Session { vendor, releases: Releases::new(vendor, &host, cli.common.options(&host)?, console), output };
+    let audience = audience(&cli, vendor, &host)?;
+    let mut output = Output::new(cli.common.format, cli.command.formats())?;
+    if cli.command.readership() != Readership::Nobody {
+        output.answer_for(vendor.product(), &audience);
+    }
+    let releases = Releases::new(vendor, audience, &host, cli.common.options(&host)?, console);
+    let session = Session { vendor, releases, output, is_account_named: !cli.common.account.is_empty() };
     match cli.command {
         Command::Current(arguments) => current::run(&session, &arguments),
         Command::Diff(arguments) => diff::run(&session, &arguments),
@@ -102,6 +111,28 @@ fn run(cli: Cli, console: &Console) -> Result<Status> {
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { out } => manual::pages(out.as_deref()),
     }
+}
+
+fn audience(cli: &Cli, vendor: &Claude, host: &Host) -> Result<Audience> {
+    let (product, named) = (vendor.product(), &cli.common.account);
+    let accounts = match cli.command.readership() {
+        _ if matches!(cli.command, Command::Snapshot(_) | Command::Site(_)) => {
+            ensure!(
+                product.accounts_named(named)?.len() % product.accounts.len() == 0,
+                "this command covers every account; leave out --account"
+            );
+            product.accounts.iter().collect()
+        }
+        _ if !named.is_empty() => product.accounts_named(named)?,
+        Readership::ThisMachine => {
+            return vendor
+                .audience(host)
+                .map_err(|why| anyhow!("cannot tell your account: {why:#}; name it with --account"));
+        }
+        Readership::Everybody => product.accounts.iter().collect(),
+        Readership::Nobody => vec![product.first_account()],
+    };
+    Ok(Audience { accounts, remark: None })
 }
 
 fn host() -> Result<Host> {
@@ -122,9 +153,39 @@ impl Session<'_> {
     fn explainer(&self) -> Explainer<'_> {
         Explainer { releases: &self.releases, configuration: self.vendor }
     }
+
+    /// Prints an answer that each account gets apart. Accounts whose answers read the same share one.
+    fn emit_each(&self, title: &str, answers: Vec<(&'static Account, Value, Document)>) -> Result<()> {
+        let (mut json, mut by_document) = (Value::Null, Vec::new());
+        for (place, (account, own, document)) in answers.iter().enumerate() {
+            if place == 0 {
+                json = own.clone();
+                json["account"] = account.name.into();
+            }
+            if answers.len() > 1 {
+                json["by_account"][account.name] = own.clone();
+            }
+            words::add_to_group(&mut by_document, document, *account);
+        }
+        let mut whole = Document::default();
+        for (document, accounts) in by_document {
+            whole.title(format!("{title}, for {}", words::audience(&accounts)));
+            whole.0.extend(document.0.iter().cloned());
+        }
+        self.output.emit(|| json, || whole)
+    }
 }
 
 impl Status {
+    /// The status of several comparisons as one. A change counts for more than a doubt.
+    fn of_all(statuses: impl IntoIterator<Item = Self>) -> Self {
+        let statuses: Vec<_> = statuses.into_iter().collect();
+        [Self::Error, Self::Changed, Self::NotEstablished]
+            .into_iter()
+            .find(|own| statuses.contains(own))
+            .unwrap_or(Self::Fine)
+    }
+
     /// Without `--exit-code`, a comparison fails only if it has nothing at all to report.
     pub fn of_comparison(changed: bool, conclusive: bool, has_facts: bool, is_gate: bool) -> Self {
         match is_gate {

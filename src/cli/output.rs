@@ -1,12 +1,18 @@
 //! Results on standard output; progress, warnings and errors on standard error.
 
 use super::arguments::Format;
+use crate::facts::Product;
 use crate::progress::{Progress, Task, Total};
-use crate::render::{Document, Line, document::Style, words};
+use crate::releases::Audience;
+use crate::render::{
+    Document, Line,
+    document::{Element, Style},
+    words,
+};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::LazyLock;
 
@@ -34,6 +40,10 @@ fn for_stream(text: String, stream: &impl anstream::stream::RawStream) -> String
 
 pub struct Output {
     pub format: Format,
+    /// What every JSON object begins with.
+    opening: Value,
+    /// What every document says after its title.
+    remark: Option<String>,
 }
 
 impl Output {
@@ -41,14 +51,31 @@ impl Output {
         let format = format.unwrap_or(offered[0]);
         let names = offered.iter().filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
         ensure!(offered.contains(&format), "this command's formats are {}", words::list(names));
-        Ok(Self { format })
+        Ok(Self { format, opening: json!({"schema": crate::facts::SCHEMA}), remark: None })
+    }
+
+    /// Has every result say who it is for.
+    pub fn answer_for(&mut self, product: &Product, audience: &Audience) {
+        self.opening["product"] = product.id.into();
+        match &audience.accounts[..] {
+            [only] => self.opening["account"] = only.name.into(),
+            several => (self.opening["account"], self.opening["considered"]) = (Value::Null, json!(several)),
+        }
+        self.remark = audience.remark.clone();
     }
 
     /// Prints a result. `json` is an object, which gets the schema's number.
     pub fn emit(&self, json: impl FnOnce() -> Value, document: impl FnOnce() -> Document) -> Result<()> {
+        let document = || {
+            let mut document = document();
+            let after_title = usize::from(matches!(document.0.first(), Some(Element::Title(_))));
+            let remark = self.remark.iter().map(|remark| Element::Paragraph(remark.into()));
+            document.0.splice(after_title..after_title, remark);
+            document
+        };
         print(&match self.format {
             Format::Json => {
-                let mut object = serde_json::Map::from_iter([("schema".to_owned(), crate::facts::SCHEMA.into())]);
+                let mut object = self.opening.as_object().cloned().unwrap_or_default();
                 if let Value::Object(fields) = json() {
                     object.extend(fields);
                 }

@@ -1,6 +1,6 @@
 use super::{Session, Status};
-use crate::facts::{Use, catalog};
-use crate::releases::Rel;
+use crate::facts::{Snapshot, Use, catalog};
+use crate::releases::{Rel, joined};
 use crate::render::{Line, facts, words};
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -22,23 +22,30 @@ pub struct Arguments {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let mut snapshot = session.releases.snapshot(&arguments.release)?;
-    session.releases.ensure_known(&arguments.keys, &[&snapshot])?;
-    let is_overview = arguments.keys.is_empty();
-    if !is_overview {
-        snapshot.facts = session.releases.history()?.selection(&snapshot, &arguments.keys);
-    } else if snapshot.known_facts() == 0 {
-        let mut core = catalog::patterns(Use::Limits);
-        core.extend(["agent.*.model", "session.model"].map(String::from));
-        snapshot.facts = session.releases.history()?.selection(&snapshot, &core);
+    let (releases, is_overview) = (&session.releases, arguments.keys.is_empty());
+    let mut parts = releases.snapshots(&releases.resolve(&arguments.release)?)?;
+    releases.ensure_known(&arguments.keys, &parts.iter().map(|(_, snapshot)| snapshot).collect::<Vec<_>>())?;
+    for (account, snapshot) in &mut parts {
+        snapshot.account = Some(account.name.into());
+        if !is_overview {
+            snapshot.facts = releases.of(account).history()?.selection(snapshot, &arguments.keys);
+        } else if snapshot.known_facts() == 0 {
+            let mut core = catalog::patterns(Use::Limits);
+            core.extend(["agent.*.model", "session.model"].map(String::from));
+            snapshot.facts = releases.of(account).history()?.selection(snapshot, &core);
+        }
     }
+    let parts: Vec<_> = parts.iter().map(|(account, snapshot)| (*account, snapshot)).collect();
+    let snapshot = parts[0].1;
     session.output.emit(
-        || serde_json::json!(snapshot),
+        || serde_json::json!(joined(parts.iter().map(|(_, part)| Ok(Snapshot::clone(part)))).ok()),
         || {
-            let mut document = facts::opening(&[&snapshot]);
-            document.title(format!("{} {}", session.releases.product().name, facts::dated(&snapshot)));
+            let mut document = facts::opening(&[snapshot]);
+            let audience = words::audience(&parts.iter().map(|(account, _)| *account).collect::<Vec<_>>());
+            document.title(format!("{} {}, for {audience}", releases.product().name, facts::dated(snapshot)));
             if is_overview {
-                facts::overview(&snapshot, &mut document);
+                facts::overview(snapshot, &mut document);
+                facts::differences(&parts, &catalog::patterns(Use::Watched), &mut document);
                 let disputed = snapshot
                     .facts
                     .iter()
@@ -58,8 +65,9 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                 );
             } else {
                 facts::listing(&snapshot.facts, &mut document);
+                facts::differences(&parts, &arguments.keys, &mut document);
             }
-            facts::caveats(&snapshot, &mut document);
+            facts::caveats(snapshot, &mut document);
             document
         },
     )?;

@@ -1,8 +1,9 @@
 use super::{Session, Status};
+use crate::facts::Weight;
 use crate::render::Document;
 use anyhow::{Context, Result, ensure};
-use std::cell::Cell;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Marks a folder as one that `site` may write over.
 const MARK: &str = ".agentdiff-site";
@@ -27,26 +28,28 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         ["index.html", "style.css", "feed.xml", "about.html", "snapshots"].iter().any(|name| out.join(name).exists())
             && !out.join(MARK).exists();
     ensure!(!is_foreign, "{} holds files that the site would overwrite; give an empty folder", out.display());
-    let files = Cell::new(0);
+    let files = AtomicUsize::new(0);
     let write = |path: &str, contents: &str| {
         let path = out.join(path);
-        files.set(files.get() + 1);
+        files.fetch_add(1, Relaxed);
         let written =
             std::fs::create_dir_all(path.parent().unwrap_or(out)).and_then(|()| std::fs::write(&path, contents));
         written.with_context(|| format!("cannot write {}", path.display()))
     };
     write(MARK, "")?;
-    crate::publish::site(
-        session.releases.history()?,
-        &session.releases.log(&[])?,
-        arguments.url.as_deref().unwrap_or_default(),
-        &write,
-    )?;
+    let accounts = session.releases.of_each();
+    let whole = |version: &semver::Version| session.releases.published(version, &accounts);
+    let logs = super::changelog::logs(&accounts, Weight::Detail)?;
+    crate::publish::site(&logs, &whole, arguments.url.as_deref().unwrap_or_default(), &write)?;
     session.output.emit(
-        || serde_json::json!({"files": files.get()}),
+        || serde_json::json!({"files": files.load(Relaxed)}),
         || {
             let mut document = Document::default();
-            document.paragraph(format!("Wrote {} files; open {}", files.get(), out.join("index.html").display()));
+            document.paragraph(format!(
+                "Wrote {} files; open {}",
+                files.load(Relaxed),
+                out.join("index.html").display()
+            ));
             document
         },
     )?;

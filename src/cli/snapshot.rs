@@ -55,9 +55,11 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     for target in &arguments.targets {
         let written = match target {
             RelOrRange::Many(range) => releases.fill(range, out),
-            RelOrRange::One(rel) => releases.snapshot(rel).and_then(|snapshot| {
-                Ok(vec![Filled { filling: Releases::write(&snapshot, out)?, version: snapshot.version }])
-            }),
+            RelOrRange::One(rel) => {
+                releases.resolve(rel).and_then(|release| releases.whole(&release)).and_then(|snapshot| {
+                    Ok(vec![Filled { filling: Releases::write(&snapshot, out)?, version: snapshot.version }])
+                })
+            }
         };
         match written {
             Ok(written) => filled.extend(written),

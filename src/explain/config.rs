@@ -1,10 +1,10 @@
 //! The part of a user's configuration that bears on agents.
 
+use crate::facts::Account;
+use serde::Serialize;
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-
-/// The provider's name when only the API's address is changed.
-pub const CUSTOM_ADDRESS: &str = "a custom address";
 
 /// A setting's value as a variable would hold it.
 pub fn as_text(value: &Value) -> String {
@@ -59,12 +59,24 @@ impl Item {
     }
 }
 
+/// What a run takes from the machine that is no choice of a model, an effort or a limit.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Surroundings {
+    /// The remote flags that the release has cached.
+    pub flags: BTreeMap<String, Value>,
+    /// The provider's region, and whatever makes the release ignore remote flags.
+    pub variables: BTreeMap<String, String>,
+    /// Requests go to a gateway.
+    pub has_custom_address: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub items: Vec<Item>,
     pub agents: Vec<AgentFile>,
-    /// `bedrock`, `vertex` and so on, if not the vendor's own API is selected.
-    pub provider: Option<String>,
+    pub surroundings: Surroundings,
+    /// The provider that a variable which is only being tried would choose.
+    pub tried_account: Option<&'static Account>,
     /// Files, or parts of them, that count for nothing, each with the reason.
     pub unusable: Vec<(String, String)>,
     /// The user's settings file and agents folder, as shown.

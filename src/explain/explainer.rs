@@ -24,7 +24,7 @@ pub struct Explainer<'e> {
 
 impl Explainer<'_> {
     pub fn config(&self) -> Result<Config> {
-        self.configuration.collect(self.releases.host)
+        Ok(Config { surroundings: self.surroundings()?, ..self.configuration.collect(self.releases.host)? })
     }
 
     /// What decides each agent's model and effort, and what they would be under each of `parents`.
@@ -37,15 +37,23 @@ impl Explainer<'_> {
             };
             Ok((causes::explain(oracle, &config)?, side_by_side(parents, under).into_iter().collect::<Result<_>>()?))
         })?;
-        explanation.outcome.add_default_limits(&defaults);
-        Ok(Explained { product: self.releases.product(), config, defaults, explanation, by_parent })
+        let flags = self.flag_effects(release, &defaults, &config.surroundings)?;
+        explanation.outcome.add_default_limits(&flags.applied_to(&defaults));
+        explanation.credit_flags(&flags);
+        let (product, account) = (self.releases.product(), self.releases.account);
+        Ok(Explained { product, account, config, defaults, flags, explanation, by_parent })
     }
 
     /// What the configuration does on a release, with the default for each limit that it does not set.
     pub fn outcome(&self, release: &Resolved, defaults: &Snapshot, config: &Config) -> Result<Outcome> {
         let mut outcome = self.with_oracle(release, defaults, |oracle| oracle.observe(config))?;
-        outcome.add_default_limits(defaults);
+        outcome.add_default_limits(&self.flag_effects(release, defaults, &config.surroundings)?.applied_to(defaults));
         Ok(outcome)
+    }
+
+    /// Only the models and efforts, which take one run.
+    pub fn choices(&self, release: &Resolved, defaults: &Snapshot, config: &Config) -> Result<Outcome> {
+        self.with_oracle(release, defaults, |oracle| oracle.observe_with(config, &[]))
     }
 
     pub fn as_snapshot(&self, outcome: &Outcome, defaults: &Snapshot) -> Snapshot {
@@ -67,7 +75,8 @@ impl Explainer<'_> {
             let bundle = &shared(opened.get_or_init(|| releases.open(release, true)))?.bundle;
             let name = format!("Running {} under your configuration", bundle.version);
             task.get_or_init(|| releases.progress.task(&name, Total::Open)).advance(1);
-            Ok(shared(prober.get_or_init(|| configuration.prober(releases.lab(bundle)?, defaults)))?.as_ref())
+            Ok(shared(prober.get_or_init(|| configuration.prober(releases.lab(bundle)?, releases.account, defaults)))?
+                .as_ref())
         };
         let revision = releases.vendor.revision(Witness::Observed);
         let oracle = Oracle {

@@ -1,7 +1,7 @@
 //! What was found out about a configuration.
 
 use super::remedy::Remedy;
-use super::{Cell, Outcome};
+use super::{Cell, Field, FlagEffects, Outcome};
 use crate::render::words::list;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,6 +43,16 @@ impl Explanation {
         let causes = self.causes.entry(cell.clone()).or_default();
         if !causes.contains(&cause) {
             causes.push(cause);
+        }
+    }
+
+    /// Names the remote flags behind each model and effort that no setting decides.
+    pub fn credit_flags(&mut self, flags: &FlagEffects) {
+        for cell in self.outcome.cells().into_iter().filter(|cell| cell.1 != Field::Limit) {
+            let names = flags.setting(&Outcome::key(&cell));
+            if !names.is_empty() {
+                self.causes.entry(cell).or_insert_with(|| vec![format!("the remote flag {}", list(names))]);
+            }
         }
     }
 

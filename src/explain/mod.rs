@@ -8,6 +8,7 @@ mod causes;
 mod config;
 mod explainer;
 mod explanation;
+mod flags;
 mod oracle;
 mod outcome;
 mod remedy;
@@ -16,7 +17,8 @@ mod skipped;
 mod upgrade;
 mod vendor;
 
-pub use config::{AgentFile, CUSTOM_ADDRESS, Config, Field, Frontmatter, Item, Scope, as_text};
+pub use config::{AgentFile, Config, Field, Frontmatter, Item, Scope, Surroundings, as_text};
 pub use explainer::{Explainer, NotObserved};
+pub use flags::{FlagEffects, FlagNews};
 pub use outcome::{Cell, Choice, Goal, Outcome};
-pub use vendor::{Assignment, Configuration, LimitProbe, Prober, Role, Target};
+pub use vendor::{Assignment, Configuration, LimitProbe, Prober, Role, Survey, Target};

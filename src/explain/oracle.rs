@@ -33,8 +33,10 @@ impl Oracle<'_> {
     /// Limits and rows do not bear on each other, so each is asked, and cached, without the other's settings.
     pub fn observe_with(&self, config: &Config, limits: &[&str]) -> Result<Outcome> {
         let (of_limits, others) = config.items.iter().cloned().partition(|item| self.limit_of(item).is_some());
-        let (rows, only_limits) =
-            (Config { items: others, ..config.clone() }, Config { items: of_limits, ..Config::default() });
+        let (rows, only_limits) = (
+            Config { items: others, ..config.clone() },
+            Config { items: of_limits, surroundings: config.surroundings.clone(), ..Config::default() },
+        );
         let mut outcome = self.remembered("rows", &rows, |prober| prober.choices(&rows))?;
         for limit in limits {
             let (question, probe) = if *limit == key::SPAWN_DEPTH {
@@ -48,7 +50,7 @@ impl Oracle<'_> {
         Ok(outcome)
     }
 
-    fn remembered<T: Serialize + DeserializeOwned>(
+    pub(super) fn remembered<T: Serialize + DeserializeOwned>(
         &self,
         question: &str,
         config: &Config,

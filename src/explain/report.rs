@@ -2,15 +2,17 @@
 
 use super::explanation::{Explanation, Ineffective};
 use super::remedy::Remedy;
-use super::{CUSTOM_ADDRESS, Choice, Config, Field, Outcome};
+use super::{Choice, Config, Field, FlagEffects, Outcome, Surroundings};
 use crate::facts::key::MAIN;
-use crate::facts::{Product, Snapshot, catalog, model};
+use crate::facts::{Account, Payment, Product, Snapshot, catalog, model};
 use crate::render::{Document, Line, facts, words};
 use serde_json::{Value, json};
 
 pub struct Explained {
     pub(super) product: &'static Product,
+    pub(super) account: &'static Account,
     pub(super) config: Config,
+    pub(super) flags: FlagEffects,
     pub(super) defaults: Snapshot,
     pub(super) explanation: Explanation,
     pub(super) by_parent: Vec<(String, Outcome)>,
@@ -23,31 +25,18 @@ impl Explained {
             .chain(self.explanation.outcome.rows.keys().map(String::as_str).filter(|name| *name != MAIN))
     }
 
-    /// The id that the user's provider would be asked for, if that is known.
-    fn own_model(&self, assumed: &str) -> Option<String> {
-        let Some(provider) = self.config.provider.as_deref().filter(|provider| *provider != CUSTOM_ADDRESS) else {
-            return Some(assumed.into());
-        };
-        let is_spelled_out = self.config.items.iter().any(|item| item.value == assumed)
-            || self.config.agents.iter().any(|file| file.fields.model.as_deref() == Some(assumed));
-        let by_alias = || self.defaults.get(&format!("alias.{}.{provider}", self.product.family(assumed)?)).text();
-        if is_spelled_out { Some(assumed) } else { by_alias() }.map(str::to_owned)
+    /// A provider's id says where the model runs, so it is shown whole.
+    fn shown_model<'m>(&self, id: &'m str) -> &'m str {
+        if self.account.payment == Payment::Provider { id } else { model::canonical(id) }
     }
 
-    fn shown_model(&self, assumed: &str) -> String {
-        let family = || format!("{} (id unknown)", self.product.family(assumed).unwrap_or("a model"));
-        self.own_model(assumed).map_or_else(family, |id| model::canonical(&id).to_owned())
+    pub fn version(&self) -> &semver::Version {
+        &self.defaults.version
     }
 
     pub fn json(&self) -> Value {
         let Explanation { outcome, ineffective, idle, .. } = &self.explanation;
-        let models = |row: &Choice| {
-            let mut json = json!({"model": self.own_model(&row.model), "effort": row.effort});
-            if self.config.provider.is_some() {
-                json["assumed_model"] = json!(row.model);
-            }
-            json
-        };
+        let models = |row: &Choice| json!({"model": row.model, "effort": row.effort});
         let row = |name: &str| {
             let mut json = models(&outcome.rows[name]);
             json["because"] = self.explanation.because(name, &self.defaults).into();
@@ -66,20 +55,22 @@ impl Explained {
         json!({
             "version": self.defaults.version, "agents": self.names().map(row).collect::<Value>(), "did_not_start": outcome.refused,
             "limits": outcome.limits.iter().map(limit).collect::<Value>(), "ineffective": ineffective, "idle": idle,
-            "by_parent": self.by_parent.iter().map(under).collect::<Value>(), "provider": self.config.provider, "assumed": assumptions(self.config.provider.as_deref(), self.product),
+            "by_parent": self.by_parent.iter().map(under).collect::<Value>(), "flags": self.flags.flags,
+            "provider": provider(self.account, &self.config.surroundings), "assumed": assumptions(self.account, &self.config.surroundings),
         })
     }
 
+    /// Without a title, since several accounts may share it.
     pub fn document(&self) -> Document {
-        let title = format!("{} {} under your configuration", self.product.name, self.defaults.version);
-        let mut document = Document::titled(title);
+        let mut document = Document::default();
         self.write_agents(&mut document);
         if !self.by_parent.is_empty() {
             self.write_parents(&mut document);
         }
         self.write_limits(&mut document);
+        document.section("What your remote flags do to the defaults", self.flags.lines(&self.defaults));
         self.write_ineffective(&mut document);
-        document.remark(assumptions(self.config.provider.as_deref(), self.product));
+        document.remark(assumptions(self.account, &self.config.surroundings));
         document
     }
 
@@ -90,8 +81,13 @@ impl Explained {
         for name in self.names() {
             let Choice { model, effort, .. } = &outcome.rows[name];
             let because = self.explanation.because(name, &self.defaults);
-            rows.push(vec![name.into(), self.shown_model(model).into(), words::value(effort).into(), because.into()]);
-            if self.config.provider.is_none() && self.product.family(model).is_none() {
+            rows.push(vec![
+                name.into(),
+                self.shown_model(model).into(),
+                words::value_of(&Outcome::key(&(name.into(), Field::Effort)), effort).into(),
+                because.into(),
+            ]);
+            if provider(self.account, &self.config.surroundings).is_none() && self.product.family(model).is_none() {
                 let fault = format!("which is no alias and no {brand} model; the API would refuse it");
                 strange.push(format!("{name} asks for `{model}`, {fault}.").into());
             }
@@ -159,16 +155,28 @@ pub fn write_remedy(mut line: Line, remedy: Option<&Remedy>, document: &mut Docu
     }
 }
 
-pub fn assumptions(provider: Option<&str>, product: &Product) -> String {
-    let provider = match provider {
-        None => String::new(),
-        Some(CUSTOM_ADDRESS) => "You use a gateway, which may serve other models than those asked for. ".into(),
-        Some(provider) => format!(
-            "You use {provider}: ids are what the source declares for each alias there, and your default model and efforts may differ. "
-        ),
+/// Who answers the requests, if not the vendor itself.
+pub fn provider(account: &Account, surroundings: &Surroundings) -> Option<&'static str> {
+    match account.payment {
+        Payment::Provider => Some(account.name),
+        _ => surroundings.has_custom_address.then_some("a custom address"),
+    }
+}
+
+pub fn assumptions(account: &Account, surroundings: &Surroundings) -> String {
+    let regions: Vec<_> = surroundings.variables.iter().filter(|(name, _)| name.contains("REGION")).collect();
+    let place = match account.payment {
+        Payment::Provider if regions.is_empty() => " No variable names a region, so one in the US was taken.".into(),
+        Payment::Provider => {
+            format!(" The runs had {}.", words::list(regions.iter().map(|(name, own)| format!("{name}={own}"))))
+        }
+        _ if surroundings.has_custom_address => {
+            " You use a gateway, which may serve other models than those asked for.".into()
+        }
+        _ => String::new(),
     };
-    format!(
-        "{provider}The run assumed {}'s API with an API key. A subscription plan or a remote flag can choose another default.",
-        product.vendor
-    )
+    match surroundings.flags.len() {
+        0 => format!("No remote flags are cached for this account, so they were at their fallbacks.{place}"),
+        flags => format!("The release was given your {}.{place}", words::count(flags, "cached remote flag")),
+    }
 }

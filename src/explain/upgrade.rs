@@ -3,10 +3,10 @@
 use super::explanation::Ineffective;
 use super::oracle::Oracle;
 use super::remedy::{self, Remedy};
-use super::report::{assumptions, write_remedy};
-use super::{Cell, Config, Explainer, Goal, Outcome, causes};
+use super::report::{assumptions, provider, write_remedy};
+use super::{Cell, Config, Explainer, FlagEffects, Goal, Outcome, Surroundings, causes};
 use crate::diff::{self, Diff};
-use crate::facts::{Change, Product, Snapshot};
+use crate::facts::{Account, Change, Snapshot};
 use crate::parallel::side_by_side;
 use crate::releases::{Rel, Resolved};
 use crate::render::story::{self, Entry};
@@ -16,10 +16,13 @@ use semver::Version;
 use serde_json::{Value, json};
 
 pub struct Upgrade {
-    product: &'static Product,
-    provider: Option<String>,
-    from: Version,
-    to: Version,
+    account: &'static Account,
+    surroundings: Surroundings,
+    pub from: Version,
+    pub to: Version,
+    /// On the new release.
+    flags: FlagEffects,
+    flag_lines: Vec<Line>,
     pub diff: Diff,
     is_narrowed: bool,
     moves: Vec<Move>,
@@ -63,17 +66,20 @@ impl Explainer<'_> {
             |change: &Change| change.key.ends_with(".effort") && !change.from.is_null() && !change.to.is_null();
         let (efforts, others): (Vec<_>, Vec<_>) = diff.changes.iter().cloned().partition(is_own_effort);
         let prices = story::prices_in(&old.defaults, &new.defaults);
-        let mut entries = story::tell(&others, &prices);
-        entries.extend(story::tell(&efforts, &prices));
+        let mut entries = story::tell_outcome(&others, &prices);
+        entries.extend(story::tell_outcome(&efforts, &prices));
         let (moves, ineffective) = self.with_oracle(&release, &new.defaults, |oracle| {
             let moves = side_by_side(&entries, |entry| undo(entry, oracle, &config, &old.outcome, &new.outcome));
             let moves = moves.into_iter().collect::<Result<Vec<_>>>()?;
             let ineffective = if moves.is_empty() { Vec::new() } else { causes::explain(oracle, &config)?.ineffective };
             Ok((moves, ineffective))
         })?;
+        let flags = self.flag_effects(&release, &new.defaults, &config.surroundings)?;
         Ok(Upgrade {
-            product: self.releases.product(),
-            provider: config.provider,
+            account: self.releases.account,
+            flag_lines: flags.lines(&new.defaults),
+            flags,
+            surroundings: config.surroundings,
             from: before.version,
             to: after.version,
             diff,
@@ -151,18 +157,15 @@ impl Upgrade {
             "not_compared": self.diff.not_compared,
             "ways_back": sought.map(|moved| json!({"keys": moved.keys, "remedy": moved.remedy()})).collect::<Value>(),
             "ineffective": self.ineffective,
-            "provider": self.provider,
-            "assumed": assumptions(self.provider.as_deref(), self.product),
+            "flags": self.flags.flags,
+            "provider": provider(self.account, &self.surroundings),
+            "assumed": assumptions(self.account, &self.surroundings),
         })
     }
 
+    /// Without a title, since several accounts may share it.
     pub fn document(&self) -> Document {
-        let Self { product, from, to, .. } = self;
-        let mut document = Document::titled(format!("Your configuration: {} {from} → {to}", product.name));
-        if self.provider.is_some() {
-            document
-                .paragraph(format!("The model ids below are those of {}'s API, not your provider's.", product.vendor));
-        }
+        let (mut document, to) = (Document::default(), &self.to);
         if self.moves.is_empty() {
             document.paragraph(match (self.diff.conclusive, self.is_narrowed) {
                 (true, false) => "No agent's model or effort changes, and no limit that could be compared.",
@@ -186,8 +189,9 @@ impl Upgrade {
             &format!("Without effect on {to}, in whole or in part"),
             self.ineffective.iter().map(line).collect(),
         );
+        document.section(&format!("What your remote flags do to the defaults of {to}"), self.flag_lines.clone());
         document.section("Not compared", report::not_compared(&self.diff.not_compared, true));
-        document.remark(assumptions(None, product));
+        document.remark(assumptions(self.account, &self.surroundings));
         document
     }
 }

@@ -1,9 +1,10 @@
 //! What must be known about a vendor's configuration to explain it.
 
-use super::{AgentFile, Config, Field, Goal, Item, Outcome};
-use crate::facts::{Fact, Snapshot};
+use super::{AgentFile, Config, Field, Goal, Item, Outcome, Surroundings};
+use crate::facts::{Account, Fact, Snapshot, Testimony};
 use crate::host::Host;
 use crate::lab::Lab;
+use crate::releases::Audience;
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -13,6 +14,9 @@ pub type Assignment = (Vec<String>, String);
 pub trait Configuration: Sync {
     /// Gathers the user's configuration. Files are only read.
     fn collect(&self, host: &Host) -> Result<Config>;
+    /// The account that the machine is set up for or, if that cannot be told, those that it may be.
+    fn audience(&self, host: &Host) -> Result<Audience>;
+    fn surroundings(&self, host: &Host, account: &Account) -> Result<Surroundings>;
     /// Tries `NAME=value` in place of wherever that variable is set now. An empty value unsets it.
     fn try_variable(&self, config: &mut Config, assignment: &str) -> Result<()>;
     fn role(&self, item: &Item) -> Role;
@@ -28,7 +32,7 @@ pub trait Configuration: Sync {
     fn agent_text(&self, file: &AgentFile, field: Field, is_new: bool) -> String;
     /// All that a run would get of a configuration, as text to cache its answer under.
     fn as_copied(&self, config: &Config) -> String;
-    fn prober<'l>(&self, lab: Lab<'l>, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>>;
+    fn prober<'l>(&self, lab: Lab<'l>, account: &'static Account, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>>;
 }
 
 /// Runs one release under copies of configurations.
@@ -36,6 +40,18 @@ pub trait Prober: Send + Sync {
     /// Each agent's model and effort.
     fn choices(&self, config: &Config) -> Result<Outcome>;
     fn limits(&self, config: &Config, probe: LimitProbe) -> Result<BTreeMap<String, Fact>>;
+    /// The defaults in these surroundings, with nothing configured.
+    fn survey(&self, surroundings: &Surroundings, survey: Survey) -> Testimony;
+}
+
+/// A part of the defaults that can be had apart from the others.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Survey {
+    Requests,
+    Depth,
+    Concurrency,
+    /// Concurrency, and how many a session may start.
+    Breadth,
 }
 
 #[derive(Clone, Copy)]

@@ -2,11 +2,13 @@
 //!
 //! The first entry that selects a key counts. An entry that ends in `..OTHER` differs from that only as written.
 
-use super::Condition::{Memory, System};
+use super::Condition::{Login, Memory, System};
 use super::Witness::{self, Declared, Named, Observed};
 use super::key;
 use super::kind::{Follows, Kind, Ranking, Use, Weight, Wording};
+use serde_json::Value;
 
+const LEFT_TO_THE_API: &str = "left to the API";
 const ANY_MODEL: [&str; 2] = ["{agent} + model|inherit|{families}", "{subagents} + model + default|inherit"];
 const NEW_EFFORT: &str = "effort + default + {level}";
 const OUTPUT_CAP: &str = "output token|max_tokens|max tokens|output limit|max output|maximum output";
@@ -16,21 +18,42 @@ const TOOLS: &[&str] = &["{difference} + tool", "{agent}", "disallowedtools + {s
 const BACKGROUND: &[&str] = &["{agent}|{subagents} + background + default|always"];
 
 const SEEN: Kind = Kind { witnesses: &[Observed], weight: Weight::Cost, wording: Wording::Of(""), ..Kind::PLAIN };
+/// What a request shows, which a terminal shows too.
+const ASKED: Kind = Kind { differs_by_surface: true, uses: &[Use::Watched], ..SEEN };
+const WITH_MODEL: Kind = Kind { order: 7, follows: Follows::Model, ..ASKED };
+const WINDOW: Kind =
+    Kind { wording: Wording::Of(" tokens"), ranking: Ranking::Numbers, varies_with: &[Login], ..WITH_MODEL };
+/// What a release words differently on another system, or behind a gateway.
+const WORDED: Kind = Kind { weight: Weight::Detail, varies_with: &[System, Login], uses: &[], ..ASKED };
 const FIELD: Kind = Kind { witnesses: &[Declared], notes: &["{agent} + {field}|{values}"], ..Kind::PLAIN };
 const NOTABLE_FIELD: Kind = Kind { weight: Weight::Agents, wording: Wording::Field, ..FIELD };
 const MODEL_IN_USE: Kind =
-    Kind { label: "model", wording: Wording::ModelInUse, order: 3, ranking: Ranking::Families, ..SEEN };
-const EFFORT_IN_USE: Kind =
-    Kind { label: "effort", order: 5, follows: Follows::Model, ranking: Ranking::Efforts, ..SEEN };
+    Kind { label: "model", wording: Wording::ModelInUse, order: 3, ranking: Ranking::Families, ..ASKED };
+const EFFORT_IN_USE: Kind = Kind {
+    label: "effort",
+    absent: LEFT_TO_THE_API,
+    order: 5,
+    follows: Follows::Model,
+    ranking: Ranking::Efforts,
+    ..ASKED
+};
 const OF_MODEL: Kind = Kind { notes: &["pric|cost + {model}"], ..Kind::PLAIN };
 const LIMIT: Kind = Kind {
     weight: Weight::Cost,
     order: 2,
     ranking: Ranking::Numbers,
-    uses: &[Use::Current, Use::Stamp, Use::Limits],
+    uses: &[Use::Current, Use::Stamp, Use::Limits, Use::Watched],
     ..Kind::PLAIN
 };
 const REACH: Kind = Kind { wording: Wording::Reach, follows: Follows::Agent, ..SEEN };
+const OF_TOOL: Kind = Kind { differs_by_surface: false, ..WORDED };
+const TIMEOUT: Kind = Kind {
+    wording: Wording::Of(" ms"),
+    weight: Weight::Agents,
+    ranking: Ranking::Numbers,
+    notes: &["{name} + timeout|time out"],
+    ..SEEN
+};
 const PRECEDENCE: Kind = Kind { wording: Wording::Precedence, ..SEEN };
 
 pub static CATALOG: &[Kind] = &[
@@ -51,6 +74,7 @@ pub static CATALOG: &[Kind] = &[
         wording: Wording::Offer,
         weight: Weight::Agents,
         order: 9,
+        uses: &[Use::Watched],
         notes: ARRIVAL,
         ..SEEN
     },
@@ -123,75 +147,28 @@ pub static CATALOG: &[Kind] = &[
         keys: &["agent.*.request.model"],
         meaning: "The model that it asks for with nothing configured",
         follows: Follows::FieldAtOnce("model"),
-        uses: &[Use::Current, Use::Stamp],
+        uses: &[Use::Current, Use::Stamp, Use::Watched],
         notes: &[ANY_MODEL[0], ANY_MODEL[1], "{new model}"],
         ..MODEL_IN_USE
     },
     Kind {
         keys: &["agent.*.request.effort"],
-        meaning: "The effort that it asks for",
-        uses: &[Use::Current, Use::Stamp],
+        meaning: "The effort that it asks for; absent if that is left to the API",
+        uses: &[Use::Current, Use::Stamp, Use::Watched],
         notes: &["{agent} + effort", NEW_EFFORT],
         ..EFFORT_IN_USE
     },
     Kind {
-        keys: &["agent.*.request.max_tokens"],
-        meaning: "Its cap on output, in tokens",
-        label: "output cap",
-        wording: Wording::Of(" tokens"),
-        order: 7,
-        follows: Follows::Model,
-        ranking: Ranking::Numbers,
-        notes: &[OUTPUT_CAP],
-        ..SEEN
-    },
-    Kind {
-        keys: &["agent.*.request.thinking"],
-        meaning: "The type of thinking that it asks for",
-        label: "thinking",
-        order: 7,
-        follows: Follows::Model,
-        notes: &["{agent}|{subagents} + thinking", "thinking + by default|adaptive"],
-        ..SEEN
-    },
-    Kind {
-        keys: &["agent.*.request.tools"],
-        meaning: "Its tools, the deferred ones included",
-        label: "tools",
-        wording: Wording::Tools,
-        weight: Weight::Tools,
-        varies_with: &[System],
-        notes: TOOLS,
-        ..SEEN
-    },
-    Kind {
-        keys: &["agent.*.background"],
-        meaning: "Whether it runs in the background by default",
-        label: "background",
-        wording: Wording::Background,
-        notes: BACKGROUND,
-        ..SEEN
-    },
-    Kind {
-        keys: &["agent.*.prompt"],
-        meaning: "Length and digest of its template (declared) or of the prompt sent (observed), less paths, dates and model names",
-        label: "prompt",
-        varies_with: &[System],
-        differs_by_witness: true,
-        notes: PROMPT,
-        ..Kind::PLAIN
-    },
-    Kind {
         keys: &["session.model", "session.interactive.model"],
-        meaning: "The main conversation's model, headless and in a terminal",
-        uses: &[Use::Current],
+        meaning: "The main conversation's model",
+        uses: &[Use::Current, Use::Watched],
         notes: &["{new model}", "default model"],
         ..MODEL_IN_USE
     },
     Kind {
         keys: &["session.effort", "session.interactive.effort"],
         meaning: "Its effort",
-        uses: &[Use::Current],
+        uses: &[Use::Current, Use::Watched],
         notes: &[NEW_EFFORT],
         ..EFFORT_IN_USE
     },
@@ -199,9 +176,130 @@ pub static CATALOG: &[Kind] = &[
         keys: &["session.permission_mode", "session.interactive.permission_mode"],
         meaning: "The permission mode that it starts in",
         label: "permission mode",
-        uses: &[Use::Current],
+        uses: &[Use::Current, Use::Watched],
         notes: &["permission mode|auto mode|auto-mode|permission-mode + default|start"],
-        ..SEEN
+        ..ASKED
+    },
+    Kind {
+        keys: &["session.max_tokens", "agent.*.request.max_tokens"],
+        meaning: "The cap on output, in tokens",
+        label: "output cap",
+        wording: Wording::Of(" tokens"),
+        ranking: Ranking::Numbers,
+        notes: &[OUTPUT_CAP],
+        ..WITH_MODEL
+    },
+    Kind {
+        keys: &["session.thinking", "agent.*.request.thinking"],
+        meaning: "The type of thinking that is asked for",
+        label: "thinking",
+        notes: &["{agent}|{subagents} + thinking", "thinking + by default|adaptive"],
+        ..WITH_MODEL
+    },
+    Kind {
+        keys: &["session.thinking_display", "agent.*.request.thinking_display"],
+        meaning: "How much of the thinking is asked back",
+        label: "thinking display",
+        absent: LEFT_TO_THE_API,
+        weight: Weight::Agents,
+        notes: &["thinking + display|summar|shown|hidden|omit|updates"],
+        ..WITH_MODEL
+    },
+    Kind {
+        keys: &["session.cache_ttl", "agent.*.request.cache_ttl"],
+        meaning: "The longest lifetime that the prompt cache is asked for: `5m` or `1h`",
+        label: "cache lifetime",
+        order: 6,
+        notes: &["cache|caching + ttl|1h$|1-hour|one-hour|hour|5-minute|lifetime"],
+        ..ASKED
+    },
+    Kind {
+        keys: &["session.context_window", "agent.*.context_window"],
+        meaning: "The window that the release assumes, in tokens. Only a headless run reports it",
+        label: "context window",
+        differs_by_surface: false,
+        notes: &["context + 1m$|window|200k$"],
+        ..WINDOW
+    },
+    Kind {
+        keys: &["session.compact_at"],
+        meaning: "The usage at which the conversation is compacted, in tokens; absent if that waits until the API refuses",
+        label: "compaction threshold",
+        absent: "whenever the API refuses",
+        wording: Wording::Of(""),
+        notes: &["compact|autocompact + threshold|window|earlier|later|default|trigger", "context + 1m$"],
+        ..WINDOW
+    },
+    Kind {
+        keys: &["session.overhead", "agent.*.overhead"],
+        meaning: "Characters of prompt, reminders and tools that go before the first word",
+        label: "overhead",
+        wording: Wording::Size,
+        weight: Weight::Cost,
+        order: 10,
+        ranking: Ranking::Numbers,
+        notes: &[
+            "system prompt|tool description|tool definition|context usage|token usage|prompt token|defer|overhead",
+        ],
+        ..WORDED
+    },
+    Kind {
+        keys: &["session.tools", "agent.*.request.tools"],
+        meaning: "The tools, the deferred ones included",
+        label: "tools",
+        wording: Wording::Tools,
+        weight: Weight::Tools,
+        notes: TOOLS,
+        ..WORDED
+    },
+    Kind {
+        keys: &["session.betas"],
+        meaning: "The beta features that are asked for, which a gateway must let through",
+        label: "list of betas",
+        wording: Wording::ListFor,
+        weight: Weight::Tools,
+        notes: &["beta + header|gateway|prox"],
+        ..WORDED
+    },
+    Kind { keys: &["agent.*.request.field.*"], notes: &["{field}"], ..WORDED },
+    Kind {
+        keys: &["session.field.*"],
+        meaning: "Any other field of the request, by its path; an agent's are under `request.field`. A value that is no number or word reads `(sent)`",
+        wording: Wording::RequestField,
+        weight: Weight::Tools,
+        notes: &["{field}"],
+        ..WORDED
+    },
+    Kind {
+        keys: &["session.prompt", "agent.*.prompt"],
+        meaning: "Length and digest of the template (declared) or of the prompt sent (observed), less paths, dates and model names",
+        witnesses: &[Declared, Observed],
+        label: "prompt",
+        differs_by_witness: true,
+        notes: PROMPT,
+        ..WORDED
+    },
+    Kind {
+        keys: &["agent.*.background"],
+        meaning: "Whether it runs in the background by default",
+        label: "background",
+        wording: Wording::Background,
+        notes: BACKGROUND,
+        ..ASKED
+    },
+    Kind {
+        keys: &["agent.*.enabled.tools"],
+        meaning: "The tools of an agent that is off by default, once its variable switches it on",
+        differs_by_surface: false,
+        notes: TOOLS,
+        ..WORDED
+    },
+    Kind {
+        keys: &["helper.*.model"],
+        meaning: "The model of a call that nobody asked for: `title`, `compaction`, `page_summary` or `permission_classifier`",
+        differs_by_surface: false,
+        notes: &["{new model}", "{purpose} + model|{families}"],
+        ..MODEL_IN_USE
     },
     Kind {
         keys: &["alias.*.*"],
@@ -215,6 +313,7 @@ pub static CATALOG: &[Kind] = &[
         keys: &["alias.*"],
         meaning: "The id behind the alias of a family",
         witnesses: &[Declared, Observed],
+        differs_by_surface: false,
         notes: &["{new model}", "{name} + alias|default"],
         ..MODEL_IN_USE
     },
@@ -236,6 +335,7 @@ pub static CATALOG: &[Kind] = &[
     Kind {
         keys: &["model.*.context_window"],
         meaning: "Its window, in tokens",
+        varies_with: &[Login],
         notes: &["context + {model}|1m$"],
         ..OF_MODEL
     },
@@ -248,7 +348,16 @@ pub static CATALOG: &[Kind] = &[
         order: 6,
         ..OF_MODEL
     },
-    Kind { keys: &["model.*.cache_price"], meaning: "Likewise for the cache: `{read, write}`", ..OF_MODEL },
+    Kind {
+        keys: &["model.*.cache_price"],
+        meaning: "Likewise for the cache: `{read, write}`",
+        label: "cache price",
+        wording: Wording::Of(" a million tokens read/written"),
+        weight: Weight::Cost,
+        order: 6,
+        follows: Follows::Field("price"),
+        ..OF_MODEL
+    },
     Kind {
         keys: &[key::SPAWN_DEPTH],
         meaning: "How deep subagents may nest: a number or `unlimited`",
@@ -294,6 +403,24 @@ pub static CATALOG: &[Kind] = &[
         ..REACH
     },
     Kind {
+        keys: &["setting.*.reaches"],
+        meaning: "Who a setting in the user's own file moves on a first start in a terminal, `main` included",
+        notes: &["{name}"],
+        ..REACH
+    },
+    Kind {
+        keys: &["flag.*.default"],
+        meaning: "The fallback of a remote flag that sets a limit",
+        witnesses: &[Declared],
+        ..Kind::PLAIN
+    },
+    Kind {
+        keys: &["skill.*.exists"],
+        meaning: "The release comes with this skill",
+        witnesses: &[Observed],
+        ..Kind::PLAIN
+    },
+    Kind {
         keys: &["precedence.model"],
         meaning: "What decides a subagent's model, strongest first, out of `call`, `definition`, `env` and `session`",
         notes: &["{subagents}|{subagent variable}|agent + model|{subagent variable}_model"],
@@ -310,6 +437,7 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The name of the tool that starts subagents",
         wording: Wording::Lead("The spawn tool is renamed"),
         weight: Weight::Agents,
+        differs_by_surface: true,
         notes: &["{values} + renam"],
         ..SEEN
     },
@@ -319,13 +447,58 @@ pub static CATALOG: &[Kind] = &[
         wording: Wording::ListOf("The spawn tool's input"),
         weight: Weight::Agents,
         varies_with: &[System],
+        differs_by_surface: true,
         notes: &["{parameters} + agent|subagent|task tool"],
+        ..SEEN
+    },
+    Kind {
+        keys: &["tool.spawn.schema", "tool.spawn.description"],
+        label: "tool text",
+        notes: &["{subagents} + description|prompt$"],
+        ..WORDED
+    },
+    Kind {
+        keys: &["tool.*.parameters"],
+        meaning: "The names of the parameters of one of the main conversation's tools",
+        label: "input",
+        wording: Wording::ListFor,
+        weight: Weight::Tools,
+        notes: &["{parameters} + {name}"],
+        ..OF_TOOL
+    },
+    Kind {
+        keys: &["tool.*.schema", "tool.*.description"],
+        meaning: "Length and digest of the schema of its input, and of what the model is told of it",
+        label: "tool text",
+        notes: &["{name} + tool"],
+        ..OF_TOOL
+    },
+    Kind {
+        keys: &["tool.*.default_timeout_ms"],
+        meaning: "How long the model is told that a command may run, unless it asks for more",
+        label: "usual timeout",
+        ..TIMEOUT
+    },
+    Kind {
+        keys: &["tool.*.max_timeout_ms"],
+        meaning: "The most that it may ask for",
+        label: "longest timeout",
+        ..TIMEOUT
+    },
+    Kind {
+        keys: &["tool.*.fork_model"],
+        meaning: "The rule for the model of a skill with `context: fork`; absent if no skill runs as an agent",
+        wording: Wording::Lead("The model of a skill with context: fork goes"),
+        ranking: Ranking::Families,
+        notes: &["skill + fork"],
         ..SEEN
     },
 ];
 
 /// A key that the catalog lacks, such as one from a newer snapshot, is a plain detail.
 pub fn kind(key: &str) -> &'static Kind {
+    let headless = key::headless(key);
+    let key = headless.as_deref().unwrap_or(key);
     CATALOG.iter().find(|kind| kind.keys.iter().any(|pattern| key::matches(pattern, key))).unwrap_or(&Kind::PLAIN)
 }
 
@@ -344,6 +517,12 @@ pub fn patterns(purpose: Use) -> Vec<String> {
     used_for(purpose).flat_map(|kind| kind.keys).map(ToString::to_string).collect()
 }
 
+/// Selects every kind that is more than a detail, on either surface.
+pub fn headline_patterns() -> Vec<String> {
+    let keys = CATALOG.iter().filter(|kind| kind.weight != Weight::Detail).flat_map(|kind| kind.keys);
+    keys.flat_map(|pattern| [Some(pattern.to_string()), key::in_terminal(pattern)]).flatten().collect()
+}
+
 /// The key and the label of each limit.
 pub fn limits() -> impl Iterator<Item = (&'static str, &'static str)> {
     used_for(Use::Limits).map(|kind| (kind.keys[0], kind.label))
@@ -354,10 +533,36 @@ pub fn families_of(witness: Witness) -> &'static [&'static str] {
     match witness {
         Named => &[VARIABLES],
         Declared => &["agent.*.definition.*", VARIABLES, FALLBACKS],
-        Observed => &["agent.*.request.*", "session.*", "session.interactive.*", "precedence.*", "env.*.reaches"],
+        Observed => &[
+            "agent.*.request.*",
+            "session.*",
+            "session.interactive.*",
+            "precedence.*",
+            "env.*.reaches",
+            "setting.*",
+            "helper.*",
+            "tool.*",
+            "skill.*",
+        ],
     }
 }
 
 pub const VARIABLES: &str = "env.*.exists";
 /// No reader finds them all, so a gap of this pattern is no failure.
 pub const FALLBACKS: &str = "env.*.default";
+
+/// The agent that runs most often, so that what hits it leads a report, with what hits the main conversation.
+pub const BUSIEST_AGENT: &str = "Explore";
+
+/// Whether a witness of this revision looked for `key`. The first observations called whole families complete
+/// in which they did not know of these.
+pub fn was_sought(key: &str, witness: Witness, revision: Option<u32>) -> bool {
+    const LATER: [&str; 4] =
+        ["agent.*.request.cache_ttl", "agent.*.request.thinking_display", "agent.*.request.field.*", "agent.fork.*"];
+    witness != Observed || revision != Some(1) || !LATER.iter().any(|pattern| key::matches(pattern, key))
+}
+
+/// A size that moves by less than a tenth has only drifted.
+pub fn is_jump(from: &Value, to: &Value) -> bool {
+    from.as_f64().zip(to.as_f64()).is_some_and(|(from, to)| (to - from).abs() * 10.0 >= from)
+}

@@ -1,5 +1,6 @@
 //! A difference between two snapshots.
 
+use super::Account;
 use semver::Version;
 use serde::Serialize;
 use serde_json::Value;
@@ -70,6 +71,30 @@ pub struct Change {
     /// The remote flag that can override the new value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flag: Option<String>,
+    /// Who it hits, where several accounts are reported at once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accounts: Vec<&'static Account>,
+}
+
+impl Change {
+    /// The changes of several accounts as one list, in which each names who it hits. One account's stay as they are.
+    pub fn merged<'c>(parts: impl ExactSizeIterator<Item = (&'static Account, &'c [Self])>) -> Vec<Self> {
+        let (is_shared, mut merged) = (parts.len() > 1, Vec::<(&Self, Vec<_>)>::new());
+        let mut places = std::collections::HashMap::<_, Vec<usize>>::new();
+        for (account, changes) in parts {
+            for change in changes {
+                let rivals = places.entry((&change.key, &change.first_seen)).or_default();
+                match rivals.iter().find(|place| merged[**place].0 == change) {
+                    Some(place) => merged[*place].1.push(account),
+                    None => {
+                        rivals.push(merged.len());
+                        merged.push((change, if is_shared { vec![account] } else { Vec::new() }));
+                    }
+                }
+            }
+        }
+        merged.into_iter().map(|(change, accounts)| Self { accounts, ..change.clone() }).collect()
+    }
 }
 
 /// Releases in which a fact may have changed unseen.

@@ -18,6 +18,7 @@ pub enum Condition {
     /// The operating system, whatever the processor.
     System,
     Memory,
+    /// Within one account, this is whether the release took itself to be at its vendor's own address.
     Login,
     RemoteFlags,
 }
@@ -57,6 +58,12 @@ impl Memory {
 pub enum Login {
     #[serde(rename = "an API key at a custom address")]
     KeyAtCustomAddress,
+    #[serde(rename = "an API key")]
+    Key,
+    #[serde(rename = "a subscriber's login")]
+    Plan,
+    #[serde(rename = "a cloud provider")]
+    Provider,
     /// One that a later agentdiff has recorded.
     #[serde(untagged)]
     Other(String),
@@ -78,13 +85,16 @@ fn in_words(condition: &impl Serialize) -> String {
 impl Conditions {
     /// The first condition that differs between the two, out of `varies_with` and those that bear on everything.
     pub fn difference(&self, other: &Self, varies_with: &[Condition]) -> Option<String> {
-        let differs = |condition: &&Condition| match condition {
+        let differs = |condition: &Condition| match condition {
             Condition::System => self.platform.system() != other.platform.system(),
             Condition::Memory => self.memory != other.memory,
             Condition::Login => self.login != other.login,
             Condition::RemoteFlags => self.remote_flags != other.remote_flags,
         };
-        let condition = *varies_with.iter().chain(&[Condition::Login, Condition::RemoteFlags]).find(differs)?;
+        // Of a login that is not known here, nobody can say what it bears on.
+        let is_foreign = [self, other].iter().any(|side| matches!(side.login, Login::Other(_)));
+        let on_everything = [Condition::RemoteFlags].into_iter().chain(is_foreign.then_some(Condition::Login));
+        let condition = varies_with.iter().copied().chain(on_everything).find(differs)?;
         Some(format!(
             "observed under different conditions ({}; {})",
             self.describe(condition),
@@ -104,8 +114,13 @@ impl Conditions {
 
 impl fmt::Display for Conditions {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let all = [Condition::System, Condition::Memory, Condition::Login, Condition::RemoteFlags];
-        let [platform, memory, login, flags] = all.map(|condition| self.describe(condition));
-        write!(out, "Observed on {platform} ({memory}) with {login}, {flags}.")
+        let [platform, memory, flags] =
+            [Condition::System, Condition::Memory, Condition::RemoteFlags].map(|condition| self.describe(condition));
+        // A report names its account in its title.
+        let login = match self.login {
+            Login::Key | Login::Plan | Login::Provider => String::new(),
+            _ => format!("{}, ", self.describe(Condition::Login)),
+        };
+        write!(out, "Observed on {platform} ({memory}) with {login}{flags}.")
     }
 }

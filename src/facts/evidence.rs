@@ -48,7 +48,8 @@ impl<'s> Evidence<'s> {
                     Some(subject) => subject.said_by(witness) == Some(&Value::Null),
                     None => exists != key && record.rules_out(&exists),
                 };
-                (record.rules_out(key) || subject_is_absent()).then_some(&Value::Null)
+                (record.rules_out(key) && catalog::was_sought(key, witness, record.revision) || subject_is_absent())
+                    .then_some(&Value::Null)
             }
         };
         let [named, declared, observed] = [Witness::Named, Witness::Declared, Witness::Observed].map(said_by);

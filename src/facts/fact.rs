@@ -36,6 +36,9 @@ pub struct Fact {
     /// The witnesses that vouch for `value`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by: Vec<Witness>,
+    /// The account with which it was observed, if that is not the snapshot's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// What the source says, where the run showed something else.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub declared: Option<Value>,
@@ -48,6 +51,9 @@ pub struct Fact {
     /// The remote flag that can override the value, which is then only its fallback.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flag: Option<String>,
+    /// The user's remote flags that gave it this value. No stored snapshot has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_by: Vec<String>,
     /// How far an observed "unlimited" was tried.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tried_up_to: Option<u64>,

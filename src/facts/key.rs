@@ -90,10 +90,40 @@ pub fn in_use(agent_name: &str, what: &str) -> String {
     if agent_name == MAIN { format!("session.{what}") } else { agent(agent_name, &format!("request.{what}")) }
 }
 
+/// The part that makes a key of a headless run into that of the same fact in a terminal.
+pub const INTERACTIVE: &str = "interactive";
+
+/// How many parts name the subject of a key: `session`, `agent.Explore` or `tool.spawn`.
+fn subject_length(key: &str) -> Option<usize> {
+    match parts(key) {
+        Parts { topic: topic @ "session", .. } => Some(topic.len()),
+        Parts { topic: topic @ ("agent" | "tool"), name, .. } => Some(topic.len() + 1 + name.len()),
+        _ => None,
+    }
+}
+
+/// The key of the same fact in a terminal.
+pub fn in_terminal(key: &str) -> Option<String> {
+    let (subject, field) = key.split_at_checked(subject_length(key)?)?;
+    Some(format!("{subject}.{INTERACTIVE}{field}"))
+}
+
+/// The key of the same fact in a headless run, if `key` is of a terminal.
+pub fn headless(key: &str) -> Option<String> {
+    let (subject, field) = key.split_at_checked(subject_length(key)?)?;
+    let field = field.strip_prefix('.')?.strip_prefix(INTERACTIVE).filter(|field| field.starts_with('.'))?;
+    Some([subject, field].concat())
+}
+
 /// The key that says whether the subject of `key` exists.
 pub fn existence(key: &str) -> String {
     let Parts { topic, name, .. } = parts(key);
     [topic, ".", name, ".exists"].concat()
+}
+
+/// Whether `key` says that a variable, a model or an agent exists, which a release's names can show.
+pub fn is_named_subject(key: &str) -> bool {
+    key.ends_with(".exists") && ["env", "model", "agent"].contains(&parts(key).topic)
 }
 
 /// What the main conversation is called among the agents.

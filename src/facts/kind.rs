@@ -12,6 +12,8 @@ pub struct Kind {
     pub witnesses: &'static [Witness],
     /// What a sentence or a table calls it. Kinds with one label that move alike share a sentence.
     pub label: &'static str,
+    /// What a sentence says for null.
+    pub absent: &'static str,
     pub wording: Wording,
     pub weight: Weight,
     /// Among the sentences of one weight, the lowest comes first.
@@ -22,6 +24,8 @@ pub struct Kind {
     pub varies_with: &'static [Condition],
     /// The source and a run measure it differently, so that they never agree.
     pub differs_by_witness: bool,
+    /// A terminal has the same fact under a key of its own; see [`super::key::in_terminal`].
+    pub differs_by_surface: bool,
     pub uses: &'static [Use],
     /// How release notes speak of it. An entry mentions a change if it fits one of these; see `notes::terms`.
     pub notes: &'static [&'static str],
@@ -34,6 +38,7 @@ impl Kind {
         meaning: "",
         witnesses: &[Witness::Declared, Witness::Observed],
         label: "",
+        absent: "none",
         wording: Wording::Raw,
         weight: Weight::Detail,
         order: u8::MAX,
@@ -41,6 +46,7 @@ impl Kind {
         ranking: Ranking::ByBound,
         varies_with: &[],
         differs_by_witness: false,
+        differs_by_surface: false,
         uses: &[],
         notes: &["{name}"],
     };
@@ -71,6 +77,10 @@ pub enum Wording {
     ModelRule,
     /// Like `Of`, with the two list prices.
     ModelInUse,
+    /// "The LABEL of WHO gains A; loses B".
+    ListFor,
+    /// A size that drifts, so that only a jump is worth a sentence.
+    Size,
     Background,
     Existence,
     Offer,
@@ -80,6 +90,8 @@ pub enum Wording {
     Reach,
     /// A field of a definition, by its own name.
     Field,
+    /// A field that a request gains, loses or fills otherwise.
+    RequestField,
     /// The key and the two values.
     Raw,
 }
@@ -116,6 +128,8 @@ pub enum Use {
     Stamp,
     /// A gate does not pass while it is unknown.
     Gate,
+    /// Watched for what the user's remote flags do to it, and compared between accounts.
+    Watched,
     /// In the table of limits.
     Limits,
 }

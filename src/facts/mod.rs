@@ -10,6 +10,7 @@ mod kind;
 pub mod model;
 mod product;
 mod range;
+mod section;
 mod snapshot;
 mod testimony;
 
@@ -18,7 +19,8 @@ pub use conditions::{Condition, Conditions, Login, Memory, Platform, RemoteFlags
 pub use evidence::Evidence;
 pub use fact::{Fact, Reading, Witness, text_digest};
 pub use kind::{Follows, Kind, Ranking, Use, Weight, Wording};
-pub use product::{Product, Track};
+pub use product::{Account, Payment, Product, Track};
 pub use range::{Range, version};
+pub use section::Section;
 pub use snapshot::{NewerSchema, Package, SCHEMA, Snapshot};
 pub use testimony::{Record, Testimony};

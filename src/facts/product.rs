@@ -1,6 +1,7 @@
 //! The vocabulary of one vendor's tool, as far as reports and claims need it, and what a history is of.
 
 use super::Snapshot;
+use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
 pub struct Product {
@@ -12,6 +13,8 @@ pub struct Product {
     pub command: &'static str,
     /// Feed readers know entries by this, so it must never change.
     pub feed_id: &'static str,
+    /// The ways of paying for it. The first is that of files that name none, and lends the others what they share.
+    pub accounts: &'static [Account],
     /// Model families, cheapest first. Each is also an alias.
     pub families: &'static [&'static str],
     /// Effort levels, lowest first.
@@ -26,7 +29,50 @@ pub struct Product {
     pub subagent_variable: &'static str,
 }
 
+/// A way of paying for a product: a key, a plan or a cloud provider.
+#[derive(Debug, PartialEq)]
+pub struct Account {
+    /// As options, snapshots and claims spell it.
+    pub name: &'static str,
+    /// As it stands after "for" in a sentence.
+    pub label: &'static str,
+    pub payment: Payment,
+}
+
+impl serde::Serialize for Account {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Payment {
+    Key,
+    Plan,
+    Provider,
+}
+
 impl Product {
+    pub fn first_account(&self) -> &'static Account {
+        &self.accounts[0]
+    }
+
+    /// In any letter case.
+    pub fn account(&self, name: &str) -> Result<&'static Account> {
+        self.accounts.iter().find(|account| account.name.eq_ignore_ascii_case(name)).with_context(|| {
+            let names: Vec<_> = self.accounts.iter().map(|account| account.name).collect();
+            format!("{} has no account `{name}`; choose from {} or all", self.name, names.join(", "))
+        })
+    }
+
+    /// The accounts with these names, in the product's order. `all` stands for every one.
+    pub fn accounts_named(&self, names: &[impl AsRef<str>]) -> Result<Vec<&'static Account>> {
+        let names = names.iter().map(|name| name.as_ref().trim());
+        let (all, names): (Vec<_>, Vec<_>) = names.partition(|name| name.eq_ignore_ascii_case("all"));
+        let named = names.into_iter().map(|name| self.account(name)).collect::<Result<Vec<_>>>()?;
+        Ok(self.accounts.iter().filter(|account| !all.is_empty() || named.contains(account)).collect())
+    }
+
     /// The position among the families of an alias or a model id.
     pub fn family_rank(&self, model: &str) -> Option<usize> {
         let mut words = model.split(|c: char| !c.is_ascii_alphabetic());
@@ -46,24 +92,34 @@ impl Product {
 #[derive(Clone, Copy)]
 pub struct Track {
     pub product: &'static Product,
-    pub account: &'static str,
-    /// Whether this is the track of files that name none, as all did while there was only one.
-    pub is_implied: bool,
+    pub account: &'static Account,
 }
 
 impl Track {
+    /// Whether this is the track of files that name no account.
+    pub fn is_first(&self) -> bool {
+        self.account == self.product.first_account()
+    }
+
     /// The part of the cache or of the state that is this track's.
     pub fn folder_in(&self, folder: &Path) -> PathBuf {
-        if self.is_implied { folder.to_owned() } else { folder.join("tracks").join(self.product.id).join(self.account) }
+        if self.is_first() { folder.to_owned() } else { folder.join("accounts").join(self.account.name) }
     }
 
-    /// The product's or the account's name as a snapshot of this track holds it.
-    pub fn stated(&self, name: &str) -> Option<String> {
-        (!self.is_implied).then(|| name.to_owned())
+    /// The account's name as a snapshot of this track holds it.
+    pub fn stated(&self) -> Option<String> {
+        (!self.is_first()).then(|| self.account.name.to_owned())
     }
 
-    pub fn holds(&self, snapshot: &Snapshot) -> bool {
-        let fits = |stated: &Option<String>, own| stated.as_deref().map_or(self.is_implied, |stated| stated == own);
-        fits(&snapshot.product, self.product.id) && fits(&snapshot.account, self.account)
+    /// This track's part of a snapshot, if it has one.
+    pub fn part_of(&self, mut snapshot: Snapshot) -> Option<Snapshot> {
+        if snapshot.product.as_ref().is_some_and(|product| product != self.product.id) {
+            return None;
+        }
+        let mut others = std::mem::take(&mut snapshot.accounts);
+        if snapshot.account.as_deref().unwrap_or(self.product.first_account().name) == self.account.name {
+            return Some(snapshot);
+        }
+        others.remove(self.account.name)?.applied_to(snapshot, self.account.name)
     }
 }

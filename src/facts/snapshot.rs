@@ -1,6 +1,6 @@
 //! One release's facts from all witnesses, and their form on disk.
 
-use super::{Conditions, Evidence, Fact, Reading, Record, Testimony, Witness, key};
+use super::{Conditions, Evidence, Fact, Reading, Record, Section, Testimony, Witness, key};
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use semver::Version;
@@ -48,6 +48,9 @@ pub struct Snapshot {
     #[serde(default)]
     pub witnesses: BTreeMap<Witness, Record>,
     pub facts: BTreeMap<String, Fact>,
+    /// The other accounts, in a snapshot that is published.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub accounts: BTreeMap<String, Section>,
 }
 
 impl Snapshot {
@@ -89,6 +92,7 @@ impl Snapshot {
             unverified: None,
             witnesses,
             facts,
+            accounts: BTreeMap::new(),
         }
     }
 
@@ -125,9 +129,9 @@ impl Snapshot {
             // A run states an absence outright; the source only rules things out.
             let is_implied = |value: &Value| witness == Witness::Declared && value.is_null() && record.rules_out(key);
             let value = fact.said_by(witness).filter(|value| !is_implied(value))?;
-            Some((key.clone(), Fact { value: Some(value.clone()), unknown: None, ..fact.clone() }))
+            Some((key.clone(), Fact { value: Some(value.clone()), unknown: None, from: None, ..fact.clone() }))
         });
-        Testimony { facts: facts.collect(), record }
+        Testimony { facts: facts.collect(), record, ..Testimony::default() }
     }
 
     pub fn get(&self, key: &str) -> Reading<'_> {
@@ -166,7 +170,14 @@ impl Snapshot {
             fact.by.iter().any(|witness| fell_short(witness) && now.and_then(|now| now.said_by(*witness)).is_none())
         };
         let lost = earlier.facts.iter().filter(|(key, fact)| is_lost(key, fact)).count();
-        (lost > 0).then(|| format!("a run or a read of {lost} facts"))
+        if lost > 0 {
+            return Some(format!("a run or a read of {lost} facts"));
+        }
+        let parts: BTreeMap<_, _> = self.parts().collect();
+        earlier.parts().find_map(|(account, earlier)| match parts.get(account) {
+            Some(part) => part.loss_against(&earlier).map(|loss| format!("{loss} for `{account}`")),
+            None => (!self.accounts.contains_key(account)).then(|| format!("the account `{account}`")),
+        })
     }
 
     /// Whether the release was started and showed nothing at all.
@@ -222,12 +233,24 @@ impl Snapshot {
 
     /// One fact a line, so that a git diff of two snapshots reads well.
     pub fn to_json(&self) -> String {
-        let header = Self { facts: BTreeMap::new(), ..self.clone() };
-        let header = serde_json::to_string_pretty(&header).expect("snapshots have string keys");
-        let opening = header.strip_suffix("}\n}").expect("the facts come last");
-        let line =
-            |(key, fact): (&String, &Fact)| format!("\n    {}: {}", Value::from(key.as_str()), serde_json::json!(fact));
-        let facts = self.facts.iter().map(line).collect::<Vec<_>>().join(",");
-        crate::text::escaped_data(format!("{opening}{facts}\n  }}\n}}\n"))
+        let header = Self { facts: BTreeMap::new(), accounts: BTreeMap::new(), ..self.clone() };
+        let mut text = with_facts(&header, &self.facts);
+        if !self.accounts.is_empty() {
+            let section = |(name, section): (&String, &Section)| {
+                let header = Section { facts: BTreeMap::new(), ..section.clone() };
+                format!("\n{}: {}\n}}", Value::from(name.as_str()), with_facts(&header, &section.facts))
+            };
+            let sections = self.accounts.iter().map(section).collect::<Vec<_>>().join(",");
+            text += &format!(",\n  \"accounts\": {{{}\n  }}", sections.replace('\n', "\n    "));
+        }
+        crate::text::escaped_data(text + "\n}\n")
     }
+}
+
+/// `header`, whose last member is an empty `facts`, with these in its place and without its closing brace.
+fn with_facts(header: &impl Serialize, facts: &BTreeMap<String, impl Serialize>) -> String {
+    let header = serde_json::to_string_pretty(header).expect("snapshots have string keys");
+    let opening = header.strip_suffix("}\n}").expect("the facts come last");
+    let line = |(key, fact): (&String, _)| format!("\n    {}: {}", Value::from(key.as_str()), serde_json::json!(fact));
+    format!("{opening}{}\n  }}", facts.iter().map(line).collect::<Vec<_>>().join(","))
 }

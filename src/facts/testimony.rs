@@ -17,6 +17,9 @@ pub struct Record {
     pub failed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Conditions>,
+    /// The patterns of the facts that were observed with another account, by that account.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub taken_over: BTreeMap<String, BTreeSet<String>>,
     /// Patterns listed in full: a key that fits one, has no fact and is in no gap is absent.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub complete: BTreeSet<String>,
@@ -45,12 +48,14 @@ impl Record {
 pub struct Testimony {
     pub record: Record,
     pub facts: BTreeMap<String, Fact>,
+    /// The vendor's words behind the facts that are digests. No snapshot takes them in.
+    pub texts: BTreeMap<String, String>,
 }
 
 impl Testimony {
     pub fn new(revision: u32) -> Self {
         let record = Record { revision: Some(revision), ..Record::default() };
-        Self { record, facts: BTreeMap::new() }
+        Self { record, ..Self::default() }
     }
 
     /// A witness that was not heard.
@@ -62,6 +67,12 @@ impl Testimony {
 
     pub fn state(&mut self, key: impl Into<String>, value: impl Into<Value>) {
         self.add(key, Fact::new(value));
+    }
+
+    /// States the digest of a text, in which only the words count, not the space between them.
+    pub fn state_text(&mut self, key: String, text: String) {
+        self.state(&key, super::text_digest(&text.split_whitespace().collect::<Vec<_>>().join(" ")));
+        self.texts.insert(key, text);
     }
 
     pub fn add(&mut self, key: impl Into<String>, mut fact: Fact) {
@@ -82,9 +93,34 @@ impl Testimony {
     /// Takes in another part of the same witness's work.
     pub fn absorb(&mut self, part: Self) {
         self.facts.extend(part.facts);
+        self.texts.extend(part.texts);
         self.record.gaps.extend(part.record.gaps);
         self.record.complete.extend(part.record.complete);
         self.record.failed |= part.record.failed;
+        for (account, patterns) in part.record.taken_over {
+            self.record.taken_over.entry(account).or_default().extend(patterns);
+        }
+    }
+
+    /// Takes what `lender`, which was observed with `account`, says of the keys that `patterns` select and
+    /// that have no fact here.
+    pub fn take_over(&mut self, lender: &Self, account: &str, patterns: &[&str]) {
+        let is_lent = |key: &str| patterns.iter().any(|pattern| key::matches(pattern, key));
+        let mut part = Self { record: lender.record.clone(), facts: lender.facts.clone(), ..Self::default() };
+        part.facts.retain(|key, _| is_lent(key) && !self.facts.contains_key(key));
+        part.record.gaps.retain(|key, _| is_lent(key) && !self.facts.contains_key(key));
+        part.record.complete.retain(|key| is_lent(key));
+        part.record.failed &= !part.record.gaps.is_empty();
+        let mut lent = BTreeSet::new();
+        for pattern in patterns {
+            // A pattern is shorter than its keys, but must select no fact that is this account's own.
+            match self.facts.keys().any(|key| key::matches(pattern, key)) {
+                true => lent.extend(part.facts.keys().filter(|key| key::matches(pattern, key)).cloned()),
+                false => drop(lent.insert(pattern.to_string())),
+            }
+        }
+        part.record.taken_over = [(account.into(), lent)].into();
+        self.absorb(part);
     }
 
     /// The value for `key`, null if it is absent, or nothing if this witness cannot say.

@@ -2,6 +2,7 @@
 //!
 //! A project's files are anyone's, so the hook never uses the network.
 
+mod mine;
 mod news;
 mod policy;
 mod preparation;
@@ -12,11 +13,13 @@ pub use vendor::{Hooks, Installation, Occasion};
 
 use crate::audit::{self, Transcripts};
 use crate::explain::{Configuration, Explainer};
+use crate::host::Host;
 use crate::progress::Quiet;
-use crate::releases::{Options, Releases, Resolved};
+use crate::releases::{Audience, Options, Releases, Resolved};
 use crate::text::plain;
 use anyhow::{Result, ensure};
 use policy::Policy;
+use start::Greeting;
 use std::path::{Path, PathBuf};
 
 /// How many changes or violations are named, and how long a line may be.
@@ -29,6 +32,8 @@ pub struct Hook<'h> {
     pub hooks: &'h dyn Hooks,
     pub configuration: &'h dyn Configuration,
     pub transcripts: &'h dyn Transcripts,
+    /// The accounts that the user named. Without any, they are told in each project.
+    pub audience: Option<&'h Audience>,
     /// The policy's file, if not one of the usual.
     pub policy: Option<&'h Path>,
 }
@@ -50,9 +55,8 @@ impl Hook<'_> {
         }
         // Start-up waits for this answer, so nothing may be fetched or run.
         let options = Options { offline: true, no_run: true, fresh: false, ..self.releases.options.clone() };
-        let releases = Releases::new(self.releases.vendor, &host, options, &Quiet);
         let policy = match occasion {
-            Occasion::Start => self.find_policy(&releases),
+            Occasion::Start => self.find_policy(&host),
             // The policy was told of when the session began.
             Occasion::Compaction => Policy::default(),
             Occasion::End { main, subagent } => {
@@ -61,7 +65,16 @@ impl Hook<'_> {
             }
             Occasion::Other => return Ok(Answer::default()),
         };
-        let greeting = start::greet(Explainer { releases: &releases, configuration: self.configuration }, &policy)?;
+        let greeting = self.releases_on(&host, options).and_then(|releases| {
+            start::greet(Explainer { releases: &releases, configuration: self.configuration }, &policy)
+        });
+        let greeting = match greeting {
+            // Where there is a policy, even a failure must say that it is not being enforced.
+            Err(why) if !policy.is_empty() => {
+                Greeting { lines: policy.unenforced(&format!("{why:#}")), needs_preparing: false }
+            }
+            greeting => greeting?,
+        };
         let lines: Vec<_> =
             greeting.lines.iter().map(|line| plain(&line[..line.floor_char_boundary(MOST_BYTES)])).collect();
         Ok(Answer {
@@ -73,15 +86,20 @@ impl Hook<'_> {
     /// Fills the caches that the next start-up answers from.
     pub fn prepare(&self) -> Result<()> {
         let options = Options { offline: true, ..self.releases.options.clone() };
-        let releases = Releases::new(self.releases.vendor, self.releases.host, options, &Quiet);
+        let releases = self.releases_on(self.releases.host, options)?;
         preparation::prepare(
             Explainer { releases: &releases, configuration: self.configuration },
-            &self.find_policy(&releases),
+            &self.find_policy(releases.host),
         )
     }
 
-    fn find_policy(&self, releases: &Releases) -> Policy {
-        Policy::find(releases.host, releases.product(), self.hooks.project_folder(), self.policy)
+    fn releases_on<'r>(&'r self, host: &'r Host, options: Options) -> Result<Releases<'r>> {
+        let audience = self.audience.cloned().map_or_else(|| self.configuration.audience(host), Ok)?;
+        Ok(Releases::new(self.releases.vendor, audience, host, options, &Quiet))
+    }
+
+    fn find_policy(&self, host: &Host) -> Policy {
+        Policy::find(host, self.releases.product(), self.hooks.project_folder(), self.policy)
     }
 }
 
@@ -93,4 +111,9 @@ fn installed(releases: &Releases) -> Result<Resolved> {
     let is_projects = path.starts_with(&project) && !dunce::canonicalize(&host.home)?.starts_with(&project);
     ensure!(guess.is_none() || !is_projects, "there is no `{}` on PATH", releases.product().command);
     Ok(Resolved::File(path))
+}
+
+/// Changes whenever there may be something to tell: with the installed file, and with the remote flags.
+fn identity(explainer: Explainer, installed: &Resolved) -> Result<String> {
+    Ok(format!("{} {}", explainer.releases.identity(installed)?, explainer.surroundings()?.fingerprint()))
 }

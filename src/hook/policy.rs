@@ -1,11 +1,11 @@
 //! The project's policy, and what the hook says of it. One that is not being enforced says so.
 
 use super::MOST_LINES;
-use crate::check::{Checker, ClaimFile, Standing, Test};
+use crate::check::{ClaimFile, Panel, Standing, Test};
 use crate::explain::Explainer;
 use crate::facts::{Product, Snapshot};
 use crate::host::Host;
-use crate::releases::Resolved;
+use crate::releases::{Lent, Releases, Resolved};
 use crate::render::words;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -82,48 +82,50 @@ impl Policy {
         lines
     }
 
-    /// `setback` is why the last try to get the release's facts failed.
+    /// The releases of each account that it is about.
+    pub fn accounts<'l, 'r>(&self, releases: &'l Releases<'r>) -> Vec<Lent<'l, 'r>> {
+        Panel::accounts(&self.files, releases)
+    }
+
+    /// `snapshots` are those of `accounts`. `setback` is why the last try to get the release's facts failed.
     pub fn check(
         &self,
         explainer: Explainer,
-        installed: Resolved,
-        snapshot: Snapshot,
+        accounts: &[Lent],
+        installed: &Resolved,
+        snapshots: Vec<Snapshot>,
         setback: Option<&str>,
     ) -> Result<Enforcement> {
         let mut enforcement = Enforcement { lines: self.unusable_lines(), lacking: None };
         if !self.files.is_empty() {
-            let mut checker = Checker::new(explainer, installed, snapshot)?;
+            let mut panel = Panel::new(explainer, accounts, installed, snapshots)?;
             for file in &self.files {
-                check_file(file, &mut checker, setback, &mut enforcement)?;
+                check_file(file, &mut panel, setback, &mut enforcement)?;
             }
         }
         Ok(enforcement)
     }
 }
 
-fn check_file(
-    file: &ClaimFile,
-    checker: &mut Checker,
-    setback: Option<&str>,
-    enforcement: &mut Enforcement,
-) -> Result<()> {
+fn check_file(file: &ClaimFile, panel: &mut Panel, setback: Option<&str>, enforcement: &mut Enforcement) -> Result<()> {
     let mut broken = Vec::new();
     let mut unenforced: Vec<_> = file.faults.iter().map(|fault| (fault.line, fault.why.clone())).collect();
     for block in &file.blocks {
         for claim in &block.claims {
-            if let Some(fault) = checker.key_fault(block, claim) {
+            if let Some(fault) = panel.key_fault(block, claim) {
                 unenforced.push((fault.line, fault.why));
                 continue;
             }
             let stamp = block.release.as_ref().map(|(release, _)| release).filter(|_| claim.test == Test::Unchanged);
-            let lacking =
-                [None, stamp].into_iter().find_map(|on| checker.facts(block.about, on).err().map(str::to_owned));
-            for checked in checker.check(block, claim)? {
+            let lacking = panel.checkers_of(block).find_map(|own| {
+                [None, stamp].into_iter().find_map(|on| own.facts(block.about, on).err().map(str::to_owned))
+            });
+            for checked in panel.check(block, claim)? {
                 match checked.judgement.standing {
                     Standing::Broken => broken.push((claim.line, checked.sentence().unstyled())),
                     Standing::Unknown => {
                         let why = match setback {
-                            Some(why) if lacking.is_some() || checker.defaults.unobserved().is_some() => why.into(),
+                            Some(why) if lacking.is_some() || panel.defaults().unobserved().is_some() => why.into(),
                             None if lacking.is_some() => EXAMINING.into(),
                             _ => checked.sentence().unstyled(),
                         };
@@ -135,8 +137,8 @@ fn check_file(
             enforcement.lacking = enforcement.lacking.take().or(lacking);
         }
     }
-    let (name, version) = (name(&file.path), &checker.defaults.version);
-    let product = checker.releases.product().name;
+    let (name, version) = (name(&file.path), &panel.defaults().version);
+    let product = panel.in_force.product().name;
     let violations = words::count(broken.len(), "violation");
     let headings = [
         (broken, format!("agentdiff: {name} has {violations} on {product} {version}:")),

@@ -25,7 +25,7 @@ pub fn prepare(explainer: Explainer, policy: &Policy) -> Result<()> {
     let lock = std::fs::File::create(host.state.join("prepare.lock"))?;
     lock.try_lock()?;
     let installed = super::installed(releases)?;
-    let record = setback_file(host, &releases.identity(&installed)?, policy);
+    let record = setback_file(host, &super::identity(explainer, &installed)?, policy);
     match examine(explainer, installed, policy) {
         Ok(()) => drop(std::fs::remove_file(record)),
         Err(why) => files::write_atomically(&record, format!("{why:#}"))?,
@@ -34,7 +34,7 @@ pub fn prepare(explainer: Explainer, policy: &Policy) -> Result<()> {
 }
 
 fn examine(explainer: Explainer, installed: Resolved, policy: &Policy) -> Result<()> {
-    let snapshot = explainer.releases.snapshot_of(&installed)?;
+    let snapshot = explainer.releases.snapshots(&installed)?.remove(0).1;
     if snapshot.unverified.is_some() {
         bail!(
             "this build cannot be run here, and the hook downloads nothing; run `agentdiff current` once to look up its hash"
@@ -42,7 +42,9 @@ fn examine(explainer: Explainer, installed: Resolved, policy: &Policy) -> Result
     }
     let shortfall = snapshot.failure().or(snapshot.unobserved());
     let shortfall = shortfall.filter(|_| !is_whole(&snapshot)).map(str::to_owned);
-    if let Some(why) = policy.check(explainer, installed, snapshot, None)?.lacking {
+    let accounts = policy.accounts(explainer.releases);
+    let snapshots = accounts.iter().map(|own| own.snapshot_of(&installed)).collect::<Result<_>>()?;
+    if let Some(why) = policy.check(explainer, &accounts, &installed, snapshots, None)?.lacking {
         if why.contains(crate::releases::OFFLINE) {
             bail!(
                 "it needs a release that is not on this machine, and the hook downloads nothing; run `agentdiff check` on it once"
@@ -50,7 +52,9 @@ fn examine(explainer: Explainer, installed: Resolved, policy: &Policy) -> Result
         }
         bail!(why);
     }
-    shortfall.map_or(Ok(()), |why| Err(anyhow!(why)))
+    shortfall.map_or(Ok(()), |why| Err(anyhow!(why)))?;
+    explainer.flag_effects(&installed, &snapshot, &explainer.surroundings()?)?;
+    super::mine::prepare(explainer, &installed, &snapshot)
 }
 
 /// Why preparing this release for this policy failed, if it did so lately.

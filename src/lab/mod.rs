@@ -2,12 +2,14 @@
 //!
 //! What to ask of it is the vendor's business; this module knows only processes, requests and replies.
 
+mod certificate;
 pub mod confine;
 mod fixed_folder;
 mod run;
 mod stand_in;
 pub mod wire;
 
+pub use certificate::Certificate;
 pub use fixed_folder::FixedFolder;
 pub use run::{Event, Prepared, Run};
 pub use stand_in::Pending;

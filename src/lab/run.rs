@@ -3,7 +3,7 @@
 use super::confine::{Launch, Running, Sandbox};
 use super::stand_in::StandIn;
 use super::wire::Wire;
-use super::{Failure, FixedFolder, Lab, Pending};
+use super::{Certificate, Failure, FixedFolder, Lab, Pending};
 use crate::progress::{Scratch, ensure_not_interrupted};
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Read};
@@ -11,7 +11,7 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
@@ -32,7 +32,7 @@ enum Signal {
 
 pub struct Run<'r> {
     // Fields drop in order: the release must end before held requests are let go, or it would retry them.
-    _running: Running,
+    running: Running,
     held: Vec<Pending>,
     signals: Receiver<Signal>,
     errors: Receiver<String>,
@@ -58,6 +58,7 @@ impl<'r> Run<'r> {
     pub fn start(
         lab: &'r Lab<'r>,
         wire: &'static dyn Wire,
+        certificate: &Arc<Certificate>,
         is_long: bool,
         prepare: impl FnOnce(&Path, u16, &Sandbox) -> anyhow::Result<Prepared>,
     ) -> Result<Self, Failure> {
@@ -84,11 +85,11 @@ impl<'r> Run<'r> {
             }
             let deliver = move |pending| drop(sender.send(Signal::Event(Event::Request(Box::new(pending)))));
             Ok(Self {
-                _running: running,
+                running,
                 held: Vec::new(),
                 signals,
                 errors,
-                _stand_in: StandIn::serve(listener, wire, deliver)?,
+                _stand_in: StandIn::serve(listener, wire, Arc::clone(certificate), deliver)?,
                 _fixed_folder: fixed_folder,
                 scratch,
                 _slot: slot,
@@ -106,6 +107,12 @@ impl<'r> Run<'r> {
 
     pub fn folder(&self) -> &Path {
         self.scratch.path()
+    }
+
+    /// Writes a line to the release's standard input; see [`Launch::takes_input`].
+    pub fn tell(&mut self, line: &Value) {
+        // A release that has gone shows as such in its events.
+        let _ = self.running.write(format!("{line}\n").as_bytes());
     }
 
     /// Leaves a request unanswered for the rest of the run.
@@ -138,7 +145,7 @@ impl<'r> Run<'r> {
         self.lab.progress.detail(&format!("{} ended early: {tail}", self.lab.version()));
         Err(if errors.contains("ERR_MODULE_NOT_FOUND") {
             Failure::lasting("the release needs an npm package that it does not ship")
-        } else if errors.contains("unknown option") {
+        } else if errors.contains("unknown option") || errors.contains("Allowed choices") {
             Failure::lasting("the release lacks an option that the experiment needs")
         } else {
             Failure::passing("the release exited before the experiment was over")

@@ -35,7 +35,7 @@ impl Rule {
         let any_of = |part: &str| part.split('|').flat_map(|term| expand(term, change, product)).collect();
         Self {
             alternatives: alternatives.iter().map(|parts| parts.split(" + ").map(any_of).collect()).collect(),
-            is_distinctive: change.from.is_null() && (topic == "model" || field == "exists"),
+            is_distinctive: change.from.is_null() && (topic == "model" || field == "exists" && topic != "skill"),
         }
     }
 

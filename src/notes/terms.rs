@@ -21,6 +21,7 @@ pub fn expand(term: &str, change: &Change, product: &Product) -> Vec<String> {
         "agent" => agent_names(name, change.from.is_null() || change.to.is_null()),
         "subagents" => all(&SUBAGENTS),
         "subagent variable" => all(&[product.subagent_variable]),
+        "purpose" => name.split('_').map(str::to_owned).collect(),
         "families" => all(product.families),
         "model" => model_names(name, product),
         "new model" => change.to.as_str().map(|id| model_names(id, product)).unwrap_or_default(),

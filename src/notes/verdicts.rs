@@ -1,7 +1,11 @@
 //! Verdicts as they are stored beside snapshots: release, key, verdict and, if late, the later release.
+//!
+//! A line holds for every account that has a change of that key in that release. An account whose verdict
+//! differs has a line of its own, with its name and a colon before the key.
 
-use crate::facts::{Change, Verdict};
+use crate::facts::{Account, Change, Verdict};
 use std::borrow::Cow;
+use std::collections::hash_map::{Entry, HashMap};
 
 pub const FILE: &str = "verdicts.tsv";
 
@@ -9,8 +13,12 @@ pub const FILE: &str = "verdicts.tsv";
 pub struct Verdicts<'t>(pub Cow<'t, str>);
 
 impl Verdicts<'_> {
-    pub fn get(&self, change: &Change) -> Option<Verdict> {
-        let start = format!("{}\t{}\t", change.first_seen.as_ref()?, change.key.escape_debug());
+    pub fn get(&self, change: &Change, account: &Account) -> Option<Verdict> {
+        self.find(change, &format!("{}:", account.name)).or_else(|| self.find(change, ""))
+    }
+
+    fn find(&self, change: &Change, prefix: &str) -> Option<Verdict> {
+        let start = format!("{}\t{prefix}{}\t", change.first_seen.as_ref()?, change.key.escape_debug());
         let (mut low, mut high) = (0, self.0.len());
         while low < high {
             let middle = self.0.floor_char_boundary(low.midpoint(high));
@@ -27,16 +35,26 @@ impl Verdicts<'_> {
         None
     }
 
-    pub fn render(changes: &[Change]) -> String {
-        let line = |change: &Change| {
-            let verdict = match &change.notes {
-                Verdict::Unchecked => return None,
-                Verdict::Late(release) => format!("late\t{release}"),
-                other => other.name().to_owned(),
+    /// Each account with its changes. The first to have a change gives its shared line.
+    pub fn render(logs: &[(&Account, Vec<Change>)]) -> String {
+        let (mut shared, mut lines) = (HashMap::new(), Vec::new());
+        for (account, change) in logs.iter().flat_map(|(account, log)| log.iter().map(move |change| (account, change)))
+        {
+            let (release, verdict) = match (&change.first_seen, &change.notes) {
+                (None, _) | (_, Verdict::Unchecked) => continue,
+                (Some(release), Verdict::Late(later)) => (release, format!("late\t{later}")),
+                (Some(release), other) => (release, other.name().to_owned()),
             };
-            Some(format!("{}\t{}\t{verdict}\n", change.first_seen.as_ref()?, change.key.escape_debug()))
-        };
-        let mut lines: Vec<_> = changes.iter().filter_map(line).collect();
+            let prefix = match shared.entry((release, &change.key)) {
+                Entry::Occupied(first) if *first.get() == &change.notes => continue,
+                Entry::Occupied(_) => format!("{}:", account.name),
+                Entry::Vacant(line) => {
+                    line.insert(&change.notes);
+                    String::new()
+                }
+            };
+            lines.push(format!("{release}\t{prefix}{}\t{verdict}\n", change.key.escape_debug()));
+        }
         lines.sort();
         lines.concat()
     }

@@ -1,17 +1,15 @@
 //! The shifts of each release, grouped by cause.
 
 use crate::facts::{BlindSpot, Change, Product, Weight, catalog};
-use crate::render::story::{self, Entry};
-use crate::render::{Document, report};
+use crate::parallel::map_many;
+use crate::render::story::{self, Entry, Strand};
+use crate::render::{Document, report, words};
 use crate::store::History;
 use atom_syndication::{Content, Feed, FixedDateTime, Link, Person};
 use semver::Version;
 use serde_json::{Value, json};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeBounds;
-
-fn title(product: &Product) -> String {
-    format!("Shifts in {}'s defaults", product.name)
-}
 
 fn introduction(product: &Product) -> String {
     format!(
@@ -71,31 +69,65 @@ pub fn blind_spots(history: &History, range: &(impl RangeBounds<Version> + Clone
     spots
 }
 
+/// One account's history, with its changes in order of release.
+pub struct Log<'l> {
+    pub history: &'l History,
+    pub changes: Vec<Change>,
+}
+
 pub struct Changelog<'c> {
     product: &'c Product,
+    logs: &'c [Log<'c>],
     /// Newest first.
     pub editions: Vec<Edition<'c>>,
 }
 
 impl<'c> Changelog<'c> {
-    /// `changes` are in order of release. Only entries of weight `least` or more are kept.
-    pub fn new(changes: &'c [Change], history: &'c History, least: Weight) -> Self {
-        let edition = |changes: &'c [Change]| {
-            let version = changes[0].first_seen.as_ref()?;
-            let price = |key: &str, after| {
-                let release = if after { version } else { history.before(version)? };
-                history.value(key, release).filter(|price| !price.is_null()).cloned()
+    /// Only entries of weight `least` or more are kept.
+    pub fn new(logs: &'c [Log], least: Weight) -> Self {
+        let edition = |version: &&'c Version| {
+            let version = *version;
+            let strand = |log: &'c Log| {
+                let start = log.changes.partition_point(|change| change.first_seen.as_ref() < Some(version));
+                let end = log.changes.partition_point(|change| change.first_seen.as_ref() <= Some(version));
+                let price = move |key: &str, after| {
+                    let release = if after { version } else { log.history.before(version)? };
+                    log.history.value(key, release).filter(|price| !price.is_null()).cloned()
+                };
+                Strand {
+                    account: log.history.track().account,
+                    changes: &log.changes[start..end],
+                    prices: Box::new(price),
+                }
             };
-            let mut entries = story::tell(changes, &price);
+            // An account that the release cannot be compared for is not one that its changes spare.
+            let tracking = logs.iter().filter(|log| log.history.has(version) && log.history.before(version).is_some());
+            let mut entries = story::tell_all(&tracking.map(strand).collect::<Vec<_>>(), logs.len() > 1);
             entries.retain(|entry| entry.weight <= least);
-            (!entries.is_empty()).then(|| Edition { version, published: history.published(version), entries })
+            (!entries.is_empty()).then(|| Edition { version, published: logs[0].history.published(version), entries })
         };
-        let by_release = changes.chunk_by(|a, b| a.first_seen == b.first_seen);
-        Self { product: history.product(), editions: by_release.rev().filter_map(edition).collect() }
+        let versions = logs.iter().flat_map(|log| &log.changes).filter_map(|change| change.first_seen.as_ref());
+        let versions: Vec<_> = versions.collect::<BTreeSet<_>>().into_iter().rev().collect();
+        Self {
+            product: logs[0].history.product(),
+            logs,
+            editions: map_many(&versions, edition).into_iter().flatten().collect(),
+        }
+    }
+
+    fn title(&self) -> String {
+        let accounts: Vec<_> = self.logs.iter().map(|log| log.history.track().account).collect();
+        format!("Shifts in {}'s defaults, for {}", self.product.name, words::audience(&accounts))
+    }
+
+    /// A feed of one account is another feed than that of all.
+    fn feed_id(&self) -> String {
+        let accounts = self.logs.iter().filter(|_| self.logs.len() < self.product.accounts.len());
+        accounts.fold(self.product.feed_id.into(), |id, log| format!("{id}:{}", log.history.track().account.name))
     }
 
     pub fn document(&self, blind_spots: &[BlindSpot]) -> Document {
-        let mut document = Document::titled(title(self.product));
+        let mut document = Document::titled(self.title());
         document.paragraph(match (self.editions.is_empty(), blind_spots.is_empty()) {
             (true, true) => "Nothing that matters moved in these releases.".into(),
             (true, false) => {
@@ -111,11 +143,14 @@ impl<'c> Changelog<'c> {
     pub fn json(&self, blind_spots: &[BlindSpot]) -> Value {
         let release = |edition: &Edition| {
             let keys = |entry: &Entry| entry.changes.iter().map(|change| change.key.clone()).collect::<Vec<_>>();
-            let entry = |entry: &Entry| json!({"summary": entry.sentence.unstyled(), "kind": entry.weight, "notes": entry.changes[0].notes.name(), "keys": keys(entry)});
+            let entry = |entry: &Entry| json!({"summary": entry.sentence.unstyled(), "kind": entry.weight, "notes": entry.changes[0].notes.name(), "keys": keys(entry), "accounts": entry.accounts});
             json!({"version": edition.version, "published": edition.published, "entries": edition.entries.iter().map(entry).collect::<Value>()})
         };
-        let changes: Vec<_> =
-            self.editions.iter().flat_map(|edition| &edition.entries).flat_map(|entry| &entry.changes).collect();
+        let told = self.editions.iter().flat_map(|edition| &edition.entries).flat_map(|entry| &entry.changes);
+        let told: HashSet<_> = told.map(|change| (&change.first_seen, &change.key)).collect();
+        let mut changes = Change::merged(self.logs.iter().map(|log| (log.history.track().account, &log.changes[..])));
+        changes.retain(|change| told.contains(&(&change.first_seen, &change.key)));
+        changes.sort_by(|one, other| other.first_seen.cmp(&one.first_seen));
         json!({"releases": self.editions.iter().map(release).collect::<Value>(), "changes": changes, "not_compared": blind_spots})
     }
 
@@ -129,7 +164,7 @@ impl<'c> Changelog<'c> {
             body.bullets(edition.bullets());
             let time = edition.published.and_then(|time| FixedDateTime::parse_from_rfc3339(time).ok());
             atom_syndication::Entry {
-                id: format!("{}:{}", self.product.feed_id, edition.version),
+                id: format!("{}:{}", self.feed_id(), edition.version),
                 title: format!(
                     "{} {}: {}",
                     self.product.name,
@@ -150,8 +185,8 @@ impl<'c> Changelog<'c> {
         };
         let entries: Vec<_> = self.editions.iter().map(entry).collect();
         let feed = Feed {
-            id: self.product.feed_id.into(),
-            title: title(self.product).into(),
+            id: self.feed_id(),
+            title: self.title().into(),
             updated: entries.iter().map(|entry| entry.updated).max().unwrap_or_default(),
             authors: vec![Person { name: "agentdiff".into(), ..Person::default() }],
             links: [link("index.html", "alternate"), link("feed.xml", "self")].into_iter().flatten().collect(),

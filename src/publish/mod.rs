@@ -7,5 +7,5 @@ mod pages;
 mod paths;
 mod site;
 
-pub use changelog::{Changelog, Edition, blind_spots};
+pub use changelog::{Changelog, Edition, Log, blind_spots};
 pub use site::site;

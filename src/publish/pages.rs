@@ -3,7 +3,7 @@
 use super::chart::{self, Chart};
 use super::paths::{badge_file, fact_page};
 use super::{Changelog, Edition};
-use crate::facts::{Change, Product, Snapshot};
+use crate::facts::{Account, Change, Product, Snapshot, Use, catalog};
 use crate::render::{Document, Line, facts, report};
 use crate::store::History;
 use askama::Template;
@@ -19,8 +19,11 @@ pub struct Page<'p> {
     pub product: &'p Product,
     pub path: &'p str,
     pub title: &'p str,
-    /// From this page back to the site's folder.
+    /// From this page back to its account's folder, and to the site's.
     pub root: &'p str,
+    pub top: &'p str,
+    /// Each account's name and page, and whether it is this one.
+    pub wings: Vec<(&'p str, String, bool)>,
     pub body: &'p str,
     pub scripts: &'p [&'p str],
 }
@@ -44,6 +47,7 @@ pub struct FrontPage<'p> {
     shifts: usize,
     unannounced: usize,
     latest: String,
+    account: &'static str,
     today: String,
     caveats: String,
     legend: String,
@@ -52,9 +56,11 @@ pub struct FrontPage<'p> {
 }
 
 impl<'p> FrontPage<'p> {
-    pub fn new(history: &History, latest: &Snapshot, shifts: &'p Changelog) -> Self {
+    pub fn new(history: &History, parts: &[(&Account, Snapshot)], shifts: &'p Changelog) -> Self {
         let (mut today, mut caveats) = (Document::default(), Document::default());
+        let (latest, parts) = (&parts[0].1, parts.iter().map(|(account, part)| (*account, part)).collect::<Vec<_>>());
         facts::overview(latest, &mut today);
+        facts::differences(&parts, &catalog::patterns(Use::Watched), &mut caveats);
         facts::caveats(latest, &mut caveats);
         let entries = || shifts.editions.iter().flat_map(|edition| &edition.entries);
         Self {
@@ -62,6 +68,7 @@ impl<'p> FrontPage<'p> {
             shifts: entries().count(),
             unannounced: entries().filter(|entry| entry.is_unannounced()).count(),
             latest: facts::dated(latest),
+            account: parts[0].0.label,
             today: today.to_html(),
             caveats: caveats.to_html(),
             legend: chart::legend(history.product()),
@@ -77,16 +84,18 @@ pub struct ReleasePage<'p> {
     version: &'p Version,
     before: Option<&'p Version>,
     sections: Document,
+    /// From the account's folder back to the site's.
+    top: String,
 }
 
 impl<'p> ReleasePage<'p> {
-    pub fn new(edition: &'p Edition, history: &'p History) -> Self {
+    pub fn new(edition: &'p Edition, history: &'p History, top: String) -> Self {
         let mut sections = Document::default();
         for (heading, weights) in report::SECTIONS {
             let entries = edition.entries.iter().filter(|entry| weights.contains(&entry.weight));
             sections.section(heading, entries.map(|entry| entry.line(false)).collect());
         }
-        Self { version: edition.version, before: history.before(edition.version), sections }
+        Self { version: edition.version, before: history.before(edition.version), sections, top }
     }
 }
 

@@ -15,3 +15,7 @@ pub fn fact_page(key: &str) -> String {
 pub fn badge_file(key: &str) -> String {
     format!("badges/{}.svg", slug(key))
 }
+
+pub fn account_folder(account: &crate::facts::Account) -> String {
+    format!("accounts/{}/", account.name)
+}

@@ -12,9 +12,20 @@ pub struct Baseline {
 }
 
 impl Releases<'_> {
+    /// What was last seen with this account or, failing that, with the first, as all once were.
+    pub fn seen(&self) -> Result<Option<Seen>> {
+        match Seen::read(&self.state)? {
+            None if !self.track().is_first() => {
+                let history = self.history()?;
+                Ok(Seen::read(&self.host.state)?.and_then(|seen| seen.with(|own| history.snapshot(&own.version))))
+            }
+            seen => Ok(seen),
+        }
+    }
+
     /// Remembers the installed release, and gives the one to compare it with.
     pub fn baseline(&self, installed: &Resolved, snapshot: &Snapshot) -> Result<Option<Baseline>> {
-        let earlier = Seen::read(&self.state)?;
+        let earlier = self.seen()?;
         let seen = Seen::after(earlier.as_ref(), &self.identity(installed)?, snapshot);
         if let Err(why) = seen.write_if_new(earlier.as_ref(), &self.state) {
             self.progress.warn(&format!("this release will not be remembered: {why:#}"));

@@ -30,7 +30,10 @@ impl Releases<'_> {
         let opened = self.download(version, platform, false)?;
         let found = opened.bundle.runtime.platform();
         ensure!(found == platform, "it reads as a build for {found}");
-        let read = (self.inspect(&opened)?.into_snapshot)(Testimony::unheard("it was not run"));
+        let read = (self.inspect(&opened)?.snapshot_with)(
+            self.product().first_account(),
+            Testimony::unheard("it was not run"),
+        );
         if let Some(why) = read.witnesses[&Witness::Named].gaps.get("*") {
             bail!("{why}");
         }

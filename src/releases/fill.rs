@@ -1,7 +1,7 @@
 //! Fills a folder with the snapshots of a range of releases.
 
 use super::{Releases, Resolved};
-use crate::facts::{NewerSchema, Range, Snapshot, Witness, key};
+use crate::facts::{NewerSchema, Range, Snapshot, Track, Witness, key};
 use crate::files;
 use crate::progress::{Total, ensure_not_interrupted};
 use crate::store::{self, Builds};
@@ -63,23 +63,38 @@ impl Releases<'_> {
 
     fn fill_one(&self, version: &Version, folder: &Path) -> Result<Filling> {
         let earlier = match store::read_snapshot(&store::snapshot_path(folder, version)) {
-            Ok(earlier) if earlier.version == *version && earlier.package.is_some() && self.is_final(&earlier) => {
+            Ok(earlier) if earlier.version == *version && earlier.package.is_some() && self.is_whole(&earlier) => {
                 return Ok(Filling::Kept);
             }
             Err(newer) if newer.is::<NewerSchema>() => return Err(newer),
             earlier => earlier.ok().filter(|earlier| earlier.version == *version && earlier.package.is_some()),
         };
         let release = Resolved::Published(version.clone());
-        let snapshot = match self.stored(&release)?.filter(|stored| self.is_final(stored)) {
-            Some(stored) => stored,
+        let accounts = self.every_account();
+        let stored = |account| match self.of(account).stored(&release) {
+            Ok(stored) => stored.filter(|stored| self.is_final(stored)).map(Ok),
+            Err(error) => error.downcast().ok().map(Err),
+        };
+        let parts = match accounts.iter().copied().map(stored).collect::<Option<Vec<_>>>() {
+            Some(parts) => parts,
             None => {
                 let opened = self.open(&release, false)?;
-                let snapshot = self.examine(&opened, earlier.as_ref())?;
+                let earlier = |account| Track { account, ..self.track() }.part_of(earlier.clone()?);
+                let parts = self.examine(&opened, &accounts, earlier)?;
                 Builds::record(folder, &super::published::hashed(&opened.bundle)?, &[])?;
-                snapshot
+                parts.into_iter().map(|(_, part)| part).collect()
             }
         };
-        Self::write(&snapshot, folder)
+        Self::write(&super::accounts::joined(parts)?, folder)
+    }
+
+    /// Whether no account's part could gain from hearing the witnesses again.
+    fn is_whole(&self, snapshot: &Snapshot) -> bool {
+        self.product().accounts.iter().all(|account| {
+            let is_unsupported = snapshot.accounts.get(account.name).is_some_and(|own| own.unsupported.is_some());
+            let part = || Track { account, ..self.track() }.part_of(snapshot.clone());
+            is_unsupported || part().is_some_and(|part| self.is_final(&part))
+        })
     }
 
     /// Renames a snapshot that has lost facts to `<version>.rejected`, and returns them. Left in place, it would
@@ -133,6 +148,7 @@ impl Releases<'_> {
         let unnamed = snapshot.witnesses.get(&Witness::Named).and_then(|record| record.gaps.get("*"));
         Ok(snapshot
             .failure()
+            .or_else(|| snapshot.parts().find_map(|(_, part)| part.failure().map(|_| "a further account's run failed")))
             .or(unread.map(String::as_str))
             .or(unrun)
             .or(unnamed.map(String::as_str))

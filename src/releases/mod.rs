@@ -1,22 +1,26 @@
 //! From the name of a release to its snapshot: the one way that every command gets one.
 
+mod accounts;
 mod baseline;
 mod builds;
 mod fill;
 mod published;
 mod rel;
 mod shifts;
+mod texts;
 mod vendor;
 mod witnesses;
 
+pub use accounts::{Audience, Lent, Unsupported, joined};
 pub use baseline::Baseline;
 pub use fill::{Filled, Filling};
 pub use rel::Rel;
 pub use shifts::Shifts;
-pub use vendor::{Inspection, Install, Vendor};
+pub use texts::Texts;
+pub use vendor::{Inspection, Install, Observer, Thoroughness, Vendor};
 
 use crate::bundle::{self, Bundle};
-use crate::facts::{Product, Snapshot};
+use crate::facts::{Account, Product, Snapshot, Track};
 use crate::files;
 use crate::host::Host;
 use crate::lab::Facilities;
@@ -54,6 +58,9 @@ pub struct Options {
 
 pub struct Releases<'r> {
     pub vendor: &'r dyn Vendor,
+    /// The one that it answers for, which is the first of its audience.
+    pub account: &'static Account,
+    pub audience: Audience,
     pub host: &'r Host,
     pub options: Options,
     pub progress: &'r dyn Progress,
@@ -95,15 +102,24 @@ pub fn shared<T>(result: &Result<T>) -> Result<&T> {
 }
 
 impl<'r> Releases<'r> {
-    pub fn new(vendor: &'r dyn Vendor, host: &'r Host, options: Options, progress: &'r dyn Progress) -> Self {
-        let cache = Cache::new(&vendor.track().folder_in(&host.cache));
+    pub fn new(
+        vendor: &'r dyn Vendor,
+        audience: Audience,
+        host: &'r Host,
+        options: Options,
+        progress: &'r dyn Progress,
+    ) -> Self {
+        let account = audience.accounts[0];
+        let track = Track { product: vendor.product(), account };
         Self {
             vendor,
+            account,
+            audience,
             host,
             options,
             progress,
-            cache,
-            state: vendor.track().folder_in(&host.state),
+            cache: Cache::new(&host.cache, track),
+            state: track.folder_in(&host.state),
             history: OnceLock::new(),
             registry: OnceLock::new(),
             own_registry: OnceLock::new(),
@@ -115,13 +131,21 @@ impl<'r> Releases<'r> {
     }
 
     pub fn product(&self) -> &'static Product {
-        self.vendor.track().product
+        self.vendor.product()
+    }
+
+    pub fn track(&self) -> Track {
+        Track { product: self.product(), account: self.account }
+    }
+
+    fn shipped(&self) -> &'static store::Shipped {
+        self.vendor.shipped(self.account)
     }
 
     /// The shipped snapshots, newer ones that were fetched, and the user's folders.
     pub fn history(&self) -> Result<&History> {
         shared(self.history.get_or_init(|| {
-            let mut history = History::shipped(self.vendor.shipped());
+            let mut history = History::shipped(self.shipped());
             for folder in self.cache.shared_history_folders(&self.options.platform) {
                 for (version, path) in store::versioned_files(&folder, "json").unwrap_or_default() {
                     if !history.has(&version)
@@ -189,29 +213,7 @@ impl<'r> Releases<'r> {
     }
 
     pub fn snapshot_of(&self, release: &Resolved) -> Result<Snapshot> {
-        if let Some(snapshot) = self.stored(release)? {
-            return Ok(self.published_for(release, &snapshot)?.unwrap_or(snapshot));
-        }
-        let earlier = self.cached(release)?;
-        let opened = match (self.open(release, true), &earlier) {
-            (Ok(opened), _) => opened,
-            // Part of an answer, with its gaps marked, is better than none.
-            (Err(_), Some(earlier)) if self.options.offline && !self.options.fresh => return Ok(earlier.clone()),
-            (Err(error), _) => return Err(error),
-        };
-        let snapshot = self.examine(&opened, earlier.as_ref().filter(|_| !self.options.fresh))?;
-        if earlier.is_none_or(|earlier| snapshot.loss_against(&earlier).is_none())
-            && let Err(why) = Cache::keep(&self.entry(release)?, &snapshot)
-        {
-            self.progress.warn(&format!("the answer is not cached: {why:#}"));
-        }
-        if let Some(published) = self.published_for(release, &snapshot)? {
-            return Ok(published);
-        }
-        if let Some(why) = snapshot.unobserved().filter(|_| !self.options.no_run) {
-            self.progress.warn(&format!("nothing was observed of {}: {why}", snapshot.version));
-        }
-        Ok(snapshot)
+        Ok(self.snapshots_of(release, &[self.account])?.remove(0)?)
     }
 
     /// The snapshot, if it can be had without a download or a run.
@@ -219,6 +221,9 @@ impl<'r> Releases<'r> {
         let at_hand = match release {
             Resolved::File(path) if form(path)? == Form::Snapshot => return self.snapshot_in(path).map(Some),
             _ if self.options.fresh => return Ok(None),
+            Resolved::Published(version) if let Some(why) = self.shipped().obstacle(version) => {
+                bail!(Unsupported { version: version.clone(), account: self.account, why: why.into() })
+            }
             Resolved::File(path) => self.recognised(path)?,
             // Asking for another platform's build is asking to read it.
             Resolved::Published(_) if self.options.platform != crate::host::platform() => None,
@@ -233,15 +238,22 @@ impl<'r> Releases<'r> {
     }
 
     fn snapshot_in(&self, path: &Path) -> Result<Snapshot> {
-        let (snapshot, track) = (store::read_snapshot(path)?, self.vendor.track());
-        ensure!(
-            track.holds(&snapshot),
-            "{} is of another product or account; give a snapshot of {} with the `{}` account",
-            path.display(),
-            track.product.name,
-            track.account
-        );
-        Ok(snapshot)
+        let snapshot = store::read_snapshot(path)?;
+        if let Some(why) = snapshot.accounts.get(self.account.name).and_then(|section| section.unsupported.clone()) {
+            bail!(Unsupported { version: snapshot.version, account: self.account, why });
+        }
+        if let Some(own) = self.history()?.superseding(&snapshot) {
+            return Ok(own);
+        }
+        let held = snapshot.account.clone().unwrap_or(self.product().first_account().name.into());
+        self.track().part_of(snapshot).with_context(|| {
+            format!(
+                "{} has no facts of {} for the account `{}`; take the snapshot again, or pass --account {held}",
+                path.display(),
+                self.product().name,
+                self.account.name
+            )
+        })
     }
 
     /// Whether the history has the release only from the cache.
@@ -249,7 +261,7 @@ impl<'r> Releases<'r> {
         let is_in = |folder: &PathBuf| store::snapshot_path(folder, version).exists();
         self.cache.shared_history_folders(&self.options.platform).iter().any(is_in)
             && !self.options.history.iter().any(is_in)
-            && !History::shipped(self.vendor.shipped()).has(version)
+            && !History::shipped(self.shipped()).has(version)
     }
 
     /// What an earlier command made of this release, however little.

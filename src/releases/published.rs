@@ -18,8 +18,7 @@ pub(super) fn hashed(bundle: &Bundle) -> Result<Build> {
 
 impl Releases<'_> {
     pub(super) fn builds(&self) -> Builds {
-        Builds::in_folders(self.options.history.iter().chain([&self.cache.builds_folder()]))
-            .and_shipped(self.vendor.shipped())
+        Builds::in_folders(self.options.history.iter().chain([&self.cache.builds_folder()])).and_shipped(self.shipped())
     }
 
     /// The file's version and whether it has the published hash; nothing if no hash is on record for it.

@@ -2,12 +2,14 @@
 
 use super::Releases;
 use crate::diff::{self, Diff};
-use crate::facts::{Change, NotCompared, Snapshot, Verdict, key};
+use crate::facts::{BlindSpot, Change, NotCompared, Snapshot, Verdict, Wording, catalog, key};
 use crate::files;
 use crate::notes::{Notes, VERDICTS_FILE, Verdicts};
 use crate::parallel::map_many;
+use crate::render::words;
 use crate::store::{self, History};
 use anyhow::{Context, Result, bail, ensure};
+use std::ops::RangeBounds;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -42,9 +44,11 @@ impl Releases<'_> {
         for (change, mut steps) in diff.changes.iter_mut().zip(courses) {
             let newer_value = if is_downgrade { &change.from } else { &change.to };
             // If the history ends on another value, the file is patched and no release made this change.
-            if let Some(step) = steps.pop().filter(|step| step.to == *newer_value) {
+            if steps.last().is_some_and(|step| step.to == *newer_value) {
+                let step = steps.remove(dating_step(&change.key, &steps));
                 (change.first_seen, change.after, change.date) = (step.first_seen, step.after, step.date);
-                change.via = steps.into_iter().filter_map(|step| step.first_seen).collect();
+                let is_told = |step: &Change| !is_size(&step.key) || catalog::is_jump(&step.from, &step.to);
+                change.via = steps.into_iter().filter(is_told).filter_map(|step| step.first_seen).collect();
             }
         }
         self.check_notes(&mut diff.changes, &history)?;
@@ -61,7 +65,11 @@ impl Releases<'_> {
         let at_hand = || snapshots.iter().flat_map(|snapshot| snapshot.facts.keys()).map(String::as_str);
         let unseen = patterns.iter().filter(|pattern| !at_hand().any(|key| key::matches(pattern, key)));
         for pattern in unseen {
-            if let Some(why) = self.history()?.including(snapshots).misspelling(pattern) {
+            // A further account's history may begin after a key has gone.
+            let first = self.of(self.product().first_account());
+            if let Some(why) = self.history()?.including(snapshots).misspelling(pattern)
+                && !first.history()?.has_key(pattern)
+            {
                 bail!(why);
             }
         }
@@ -76,13 +84,37 @@ impl Releases<'_> {
         Ok(changes)
     }
 
+    /// The releases of `range` for which the history has the first account, but not one of the audience.
+    pub fn untracked(&self, range: &impl RangeBounds<semver::Version>) -> Result<Vec<BlindSpot>> {
+        let (first, mut spans) = (self.of(self.product().first_account()), Vec::new());
+        let versions: Vec<_> = first.history()?.versions().filter(|version| range.contains(version)).collect();
+        for own in self.of_each() {
+            let history = own.history()?;
+            let standing = |version: &semver::Version| {
+                (!history.has(version)).then(|| own.shipped().obstacle(version).unwrap_or("it was not observed"))
+            };
+            for span in versions.chunk_by(|one, next| standing(one) == standing(next)) {
+                if let Some(why) = standing(span[0]) {
+                    words::add_to_group(&mut spans, (span[0], span[span.len() - 1], why), own.account);
+                }
+            }
+        }
+        let spot = |((first, last, why), accounts): ((&semver::Version, &semver::Version, &str), Vec<_>)| BlindSpot {
+            key: format!("the facts for {}", words::accounts(&accounts, &self.every_account())),
+            first: first.clone(),
+            last: last.clone(),
+            why: why.into(),
+        };
+        Ok(spans.into_iter().map(spot).collect())
+    }
+
     /// Fills in verdicts: from notes that the user gave, else those stored, else notes at hand.
     pub fn check_notes(&self, changes: &mut [Change], history: &History) -> Result<()> {
         judge(changes, history, &self.given_notes()?);
         let folders = self.options.history.iter().filter_map(|folder| stored_in(folder));
-        for verdicts in folders.chain([Verdicts(self.vendor.shipped().verdicts.into())]) {
+        for verdicts in folders.chain([Verdicts(self.shipped().verdicts.into())]) {
             for change in changes.iter_mut().filter(|change| change.notes == Verdict::Unchecked) {
-                change.notes = verdicts.get(change).unwrap_or_default();
+                change.notes = verdicts.get(change, self.account).unwrap_or_default();
             }
         }
         let unchecked = changes.iter().filter(|change| change.notes == Verdict::Unchecked);
@@ -94,20 +126,24 @@ impl Releases<'_> {
 
     /// Brings a snapshot folder's verdicts up to date. None is ever replaced by one that knows less.
     pub fn store_verdicts(&self, folder: &Path) -> Result<()> {
-        let mut history = History::empty(self.vendor.shipped());
-        let readable = store::versioned_files(folder, "json")?
-            .into_iter()
-            .filter_map(|(_, path)| store::read_snapshot(&path).ok());
-        readable.for_each(|snapshot| history.put(snapshot));
-        let mut changes = history.log(&[]);
-        judge(&mut changes, &history, &self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0)));
+        let files = store::versioned_files(folder, "json")?;
+        let snapshots: Vec<_> = files.into_iter().filter_map(|(_, path)| store::read_snapshot(&path).ok()).collect();
+        let notes = self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0));
         let (own, shipped) =
-            (stored_in(folder), (!self.options.fresh).then(|| Verdicts(self.vendor.shipped().verdicts.into())));
-        for change in &mut changes {
-            let stored = own.iter().chain(&shipped).filter_map(|verdicts| verdicts.get(change));
-            change.notes = stored.fold(change.notes.clone(), Verdict::min);
+            (stored_in(folder), (!self.options.fresh).then(|| Verdicts(self.shipped().verdicts.into())));
+        let mut logs = Vec::new();
+        for account in self.every_account() {
+            let mut history = History::empty(self.vendor.shipped(account));
+            snapshots.iter().for_each(|snapshot| history.put(snapshot.clone()));
+            let mut changes = history.log(&[]);
+            judge(&mut changes, &history, &notes);
+            for change in &mut changes {
+                let stored = own.iter().chain(&shipped).filter_map(|verdicts| verdicts.get(change, account));
+                change.notes = stored.fold(change.notes.clone(), Verdict::min);
+            }
+            logs.push((account, changes));
         }
-        let text = Verdicts::render(&changes);
+        let text = Verdicts::render(&logs);
         if own.map_or(text.is_empty(), |own| own.0 == text) {
             Ok(())
         } else {
@@ -151,6 +187,17 @@ impl Releases<'_> {
         }
         notes
     }
+}
+
+fn is_size(key: &str) -> bool {
+    catalog::kind(key).wording == Wording::Size
+}
+
+/// The position of the step that a change is dated by: the last or, for a size that drifts, the longest.
+fn dating_step(key: &str, steps: &[Change]) -> usize {
+    let size = |value: &serde_json::Value| value.as_u64().unwrap_or_default();
+    let length = |step: &Change| if is_size(key) { size(&step.from).abs_diff(size(&step.to)) } else { 0 };
+    (0..steps.len()).max_by_key(|index| length(&steps[*index])).unwrap_or_default()
 }
 
 fn stored_in(folder: &Path) -> Option<Verdicts<'static>> {

@@ -1,7 +1,7 @@
 //! What must be known about a vendor's tool to turn the name of a release into its snapshot.
 
 use crate::bundle::Bundle;
-use crate::facts::{Snapshot, Testimony, Track, Witness};
+use crate::facts::{Account, Product, Snapshot, Testimony, Witness};
 use crate::host::Host;
 use crate::lab::Lab;
 use crate::registry::Distribution;
@@ -12,9 +12,9 @@ use serde::Serialize;
 use std::path::{Path, PathBuf};
 
 pub trait Vendor: Sync {
-    fn track(&self) -> Track;
+    fn product(&self) -> &'static Product;
     /// The history that is built in.
-    fn shipped(&self) -> &'static Shipped;
+    fn shipped(&self, account: &'static Account) -> &'static Shipped;
     fn distribution(&self) -> &'static Distribution;
 
     /// Every install on the machine or, if there is none, where they were looked for.
@@ -30,16 +30,35 @@ pub trait Vendor: Sync {
     fn revision(&self, witness: Witness) -> u32;
     /// Hears the witnesses that run nothing. `history` tells them what earlier releases had.
     fn inspect(&self, bundle: &Bundle, history: &History, wants_notes: bool) -> Result<Inspection>;
-    fn observe(&self, lab: Lab) -> Result<Testimony>;
+    fn observer<'l>(&self, lab: Lab<'l>) -> Result<Box<dyn Observer + 'l>>;
+}
+
+/// The observed witness of one release.
+pub trait Observer: Send + Sync {
+    /// Why the release cannot be run with this account, if it cannot.
+    fn obstacle(&self, account: &Account) -> Option<&'static str>;
+    fn observe(&self, account: &'static Account, thoroughness: Thoroughness) -> Testimony;
+}
+
+#[derive(Clone, Copy)]
+pub enum Thoroughness<'t> {
+    /// Every experiment.
+    Full,
+    /// Only what can differ from the first account, whose testimony this is.
+    Beside(&'t Testimony),
+    /// Only what is asked for with nothing configured.
+    Requests,
 }
 
 /// What a release shows without being run.
 pub struct Inspection {
     /// The release notes that it embeds.
     pub notes: Option<String>,
-    /// Joins it with the observed witness.
-    pub into_snapshot: Box<dyn FnOnce(Testimony) -> Snapshot>,
+    pub snapshot_with: Box<Joining>,
 }
+
+/// Joins an inspection with what was observed for an account.
+type Joining = dyn Fn(&Account, Testimony) -> Snapshot;
 
 #[derive(Serialize)]
 pub struct Install {

@@ -1,15 +1,21 @@
 //! Hears the witnesses on a release that is on disk.
 
-use super::{Inspection, Opened, Releases, shared};
+use super::accounts::Part;
+use super::{Inspection, Opened, Releases, Thoroughness, Unsupported, shared};
 use crate::bundle::Bundle;
-use crate::facts::{Snapshot, Testimony, Witness};
+use crate::facts::{Account, Snapshot, Testimony, Track, Witness};
 use crate::lab::confine::Sandbox;
 use crate::lab::{Facilities, Lab};
+use crate::parallel::side_by_side;
 use crate::progress::ensure_not_interrupted;
 use crate::registry::Supplier;
 use crate::{files, host};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// What a run showed for an account, or why there can be none.
+type Seen = (&'static Account, Result<Testimony, &'static str>);
 
 impl Releases<'_> {
     fn is_current(&self, snapshot: &Snapshot, witness: Witness) -> bool {
@@ -25,35 +31,44 @@ impl Releases<'_> {
         self.is_inspected(snapshot) && (self.options.no_run || self.is_current(snapshot, Witness::Observed))
     }
 
-    /// Makes a snapshot, redoing only the parts of `earlier` that are stale.
-    pub(super) fn examine(&self, opened: &Opened, earlier: Option<&Snapshot>) -> Result<Snapshot> {
-        let bundle = &opened.bundle;
+    /// Makes a snapshot for the first account and for each of `accounts`, which must be in the product's order.
+    /// Only the stale parts of what `earlier` gives are redone.
+    pub(super) fn examine(
+        &self,
+        opened: &Opened,
+        accounts: &[&'static Account],
+        earlier: impl Fn(&'static Account) -> Option<Snapshot>,
+    ) -> Result<Vec<(&'static Account, Part)>> {
+        let (bundle, first) = (&opened.bundle, self.product().first_account());
         self.has_examined
             .store(!self.options.no_run || opened.download.is_some(), std::sync::atomic::Ordering::Relaxed);
-        let is_inspected = earlier.is_some_and(|earlier| self.is_inspected(earlier));
         // A file that cannot be read is refused before anything is run.
-        let inspection = if is_inspected { None } else { Some(self.inspect(opened)?) };
-        let observed = match earlier {
-            // With no run to be had, a stale observation is still better than none.
-            Some(earlier) if self.is_current(earlier, Witness::Observed) || self.options.no_run => {
-                earlier.testimony(Witness::Observed)
-            }
-            _ => self.observe(bundle),
+        let inspection = self.inspect(opened)?;
+        // With no run to be had, a stale observation is still better than none.
+        let kept = |account| {
+            let is_kept = |earlier: &Snapshot| self.is_current(earlier, Witness::Observed) || self.options.no_run;
+            earlier(account).filter(is_kept).map(|earlier| earlier.testimony(Witness::Observed))
         };
+        let further = accounts.iter().filter(|account| **account != first).map(|account| (*account, kept(account)));
+        let seen = self.observe(bundle, kept(first), further.collect());
         ensure_not_interrupted()?;
-        let inspection = match (inspection, earlier) {
-            (Some(inspection), _) => inspection,
-            (None, Some(earlier)) if earlier.testimony(Witness::Observed) == observed => return Ok(earlier.clone()),
-            (None, _) => self.inspect(opened)?,
-        };
         bundle.ensure_unchanged()?;
-        let mut snapshot = (inspection.into_snapshot)(observed);
-        self.withhold_what_varies(bundle, &mut snapshot);
-        if let Some(origin) = opened.download.as_ref().map(|download| download.label.origin.clone()) {
-            (snapshot.package, snapshot.published, snapshot.previous) =
-                (Some(origin.package), origin.published, origin.previous);
-        }
-        Ok(snapshot)
+        let snapshot = |account, observed| {
+            let mut snapshot = (inspection.snapshot_with)(account, observed);
+            snapshot.account = Track { account, ..self.track() }.stated();
+            snapshot.mark_what_is_taken_over();
+            self.withhold_what_varies(bundle, &mut snapshot);
+            if let Some(origin) = opened.download.as_ref().map(|download| download.label.origin.clone()) {
+                (snapshot.package, snapshot.published, snapshot.previous) =
+                    (Some(origin.package), origin.published, origin.previous);
+            }
+            snapshot
+        };
+        let part = |(account, seen): Seen| {
+            let unsupported = |why: &str| Unsupported { version: bundle.version.clone(), account, why: why.into() };
+            (account, seen.map(|observed| snapshot(account, observed)).map_err(unsupported))
+        };
+        Ok(seen.into_iter().map(part).collect())
     }
 
     /// Also keeps the release notes that the release embeds, for checking changes against.
@@ -63,26 +78,50 @@ impl Releases<'_> {
         let is_projects =
             opened.download.as_ref().is_some_and(|own| matches!(own.label.supplier, Supplier::Project(_)));
         let wants_notes = !is_projects && !path.exists();
-        let inspection = self.vendor.inspect(&opened.bundle, self.history()?, wants_notes)?;
+        let inspection =
+            self.vendor.inspect(&opened.bundle, self.of(self.product().first_account()).history()?, wants_notes)?;
         if let Some(notes) = inspection.notes.as_ref().filter(|_| wants_notes) {
             let _ = files::write_atomically(&path, notes);
         }
         Ok(inspection)
     }
 
-    fn observe(&self, bundle: &Bundle) -> Testimony {
-        match self.lab(bundle).and_then(|lab| self.vendor.observe(lab)) {
-            Ok(testimony) => testimony,
-            Err(why) => {
-                let mut testimony = Testimony::unheard(format!("the release was not run: {why}"));
-                if !self.options.no_run {
-                    self.progress.detail(&format!("{} was not run: {why:#}", bundle.version));
-                    // Another platform's build is read as far as it can be; nothing went wrong.
-                    testimony.record.failed = !Lab::is_foreign(bundle, &host::platform());
-                }
-                testimony
+    /// Observes each account that has no testimony yet.
+    fn observe(
+        &self,
+        bundle: &Bundle,
+        first: Option<Testimony>,
+        further: Vec<(&'static Account, Option<Testimony>)>,
+    ) -> Vec<Seen> {
+        let observer = LazyLock::new(|| self.lab(bundle).and_then(|lab| self.vendor.observer(lab)));
+        let observe = |account, thoroughness| match &*observer {
+            Ok(observer) => observer.observe(account, thoroughness),
+            Err(why) => self.not_run(bundle, why),
+        };
+        let first = first.unwrap_or_else(|| observe(self.product().first_account(), Thoroughness::Full));
+        let beside = |(account, kept): &(&'static Account, Option<Testimony>)| match kept {
+            Some(kept) => (*account, Ok(kept.clone())),
+            None if let Some(why) = observer.as_ref().ok().and_then(|own| own.obstacle(account)) => {
+                (*account, Err(why))
             }
+            // What does not start with a key does not start at all.
+            None if first.record.gaps.contains_key("*") => (*account, Ok(first.clone())),
+            None => (*account, Ok(observe(account, Thoroughness::Beside(&first)))),
+        };
+        // Accounts of one kind take turns, so that a later one can use what an earlier one found.
+        let kinds: Vec<_> = further.chunk_by(|(one, _), (next, _)| one.payment == next.payment).collect();
+        let further = side_by_side(&kinds, |kind| kind.iter().map(beside).collect::<Vec<_>>());
+        std::iter::once((self.product().first_account(), Ok(first))).chain(further.into_iter().flatten()).collect()
+    }
+
+    fn not_run(&self, bundle: &Bundle, why: &anyhow::Error) -> Testimony {
+        let mut testimony = Testimony::unheard(format!("the release was not run: {why}"));
+        if !self.options.no_run {
+            self.progress.detail(&format!("{} was not run: {why:#}", bundle.version));
+            // Another platform's build is read as far as it can be; nothing went wrong.
+            testimony.record.failed = !Lab::is_foreign(bundle, &host::platform());
         }
+        testimony
     }
 
     pub fn lab<'l>(&'l self, bundle: &'l Bundle) -> Result<Lab<'l>> {

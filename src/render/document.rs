@@ -9,9 +9,12 @@ pub enum Style {
     Alert,
     /// A key, a value or a command.
     Code,
+    /// Words that a text has gained or lost.
+    Added,
+    Removed,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line(pub Vec<(Style, String)>);
 
 impl Line {
@@ -52,7 +55,7 @@ impl<T: Into<String>> From<T> for Line {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Element {
     Title(String),
     Heading(String),
@@ -64,7 +67,7 @@ pub enum Element {
     Verbatim(String),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Document(pub Vec<Element>);
 
 impl Document {

@@ -2,8 +2,11 @@
 
 use super::document::Style;
 use super::{Document, Line, words};
-use crate::facts::{Fact, Reading, Snapshot, catalog, key};
-use std::collections::BTreeMap;
+use crate::facts::{Account, Fact, Ranking, Reading, Snapshot, catalog, key, model};
+use std::collections::{BTreeMap, BTreeSet};
+
+const OF_SESSION: [&str; 4] =
+    ["session.context_window", "session.compact_at", "session.cache_ttl", "session.permission_mode"];
 
 pub fn dated(snapshot: &Snapshot) -> String {
     snapshot.date().map_or(snapshot.version.to_string(), |date| format!("{} ({date})", snapshot.version))
@@ -24,19 +27,24 @@ pub fn opening(snapshots: &[&Snapshot]) -> Document {
     document
 }
 
-fn cell(reading: Reading) -> Line {
-    match reading {
-        Reading::Known(value) => words::value(value).into(),
-        Reading::Unknown(_) => Line::default().faint("unknown"),
+fn cell(snapshot: &Snapshot, key: &str) -> Line {
+    let shown = |key: &str| snapshot.get(key).known().map(|value| words::value_of(key, value));
+    let Some(value) = shown(key) else { return Line::default().faint("unknown") };
+    // An agent that only a headless run offers has no facts in a terminal.
+    let twin = key::in_terminal(key).filter(|twin| snapshot.facts.contains_key(twin)).and_then(|twin| shown(&twin));
+    match twin.filter(|twin| *twin != value) {
+        Some(twin) => Line::from(twin).faint(" in a terminal, ").plain(value).faint(" headless"),
+        None => value.into(),
     }
 }
 
 /// A table of agents with model and effort, and the limits.
 pub fn overview(snapshot: &Snapshot, document: &mut Document) {
     let fact = |name: &str, field: &str| snapshot.get(&format!("agent.{name}.{field}"));
+    let of_agent = |name: &str, field: &str| cell(snapshot, &format!("agent.{name}.{field}"));
     let rule = |name: &str| {
         let cap = fact(name, "model_cap").text().map(|cap| format!(", up to {cap}"));
-        cell(fact(name, "model")).plain(cap.unwrap_or_default())
+        of_agent(name, "model").plain(cap.unwrap_or_default())
     };
 
     let (offered, others): (Vec<_>, Vec<_>) = snapshot.agents().into_iter().partition(|name| !snapshot.withholds(name));
@@ -44,15 +52,15 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
         let main = vec![
             "(main conversation)".into(),
             Line::default(),
-            cell(snapshot.get("session.model")),
-            cell(snapshot.get("session.effort")),
+            cell(snapshot, "session.model"),
+            cell(snapshot, "session.effort"),
         ];
         let row = |name: &&str| {
             vec![
                 key::name_of(name).into(),
                 rule(name),
-                cell(fact(name, "request.model")),
-                cell(fact(name, "request.effort")),
+                of_agent(name, "request.model"),
+                of_agent(name, "request.effort"),
             ]
         };
         document.table(
@@ -65,7 +73,7 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
             Reading::Unknown(_) => Line::from("Its agents are unknown."),
         });
     } else {
-        let row = |name: &&str| vec![key::name_of(name).into(), rule(name), cell(fact(name, "effort"))];
+        let row = |name: &&str| vec![key::name_of(name).into(), rule(name), of_agent(name, "effort")];
         document.table(&["Agent", "Model rule", "Effort rule"], offered.iter().map(row).collect());
     }
     if !others.is_empty() {
@@ -74,6 +82,44 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
     }
     let limit = |(key, name): (&str, &str)| vec![name.into(), described(snapshot.facts.get(key), snapshot.get(key))];
     document.table(&["Limit", "Value"], catalog::limits().map(limit).collect());
+    let known = OF_SESSION.into_iter().filter(|key| snapshot.get(key).known().is_some());
+    let row = |key: &str| vec![catalog::kind(key).label.into(), cell(snapshot, key)];
+    document.table(&["Main conversation", "Value"], known.map(row).collect());
+}
+
+/// Where the accounts differ in the facts that `patterns` select.
+pub fn differences(parts: &[(&Account, &Snapshot)], patterns: &[String], document: &mut Document) {
+    let all: Vec<_> = parts.iter().map(|(account, _)| *account).collect();
+    let keys = parts.iter().flat_map(|(_, snapshot)| snapshot.facts.keys());
+    let keys: BTreeSet<_> = keys.filter(|key| key::selected(patterns, key)).collect();
+    let mut by_spread: Vec<(String, Vec<&str>)> = Vec::new();
+    for key in keys.iter().filter(|key| key::headless(key).is_none_or(|headless| !keys.contains(&headless))) {
+        let mut by_value: Vec<(String, Vec<&Account>)> = Vec::new();
+        for (account, snapshot) in parts {
+            let shown = cell(snapshot, key).unstyled();
+            let is_model = catalog::kind(key).ranking == Ranking::Families && !shown.contains(' ');
+            words::add_to_group(
+                &mut by_value,
+                if is_model { model::canonical(&shown).into() } else { shown },
+                *account,
+            );
+        }
+        if by_value.len() > 1 {
+            let spread = by_value.iter().map(|(value, own)| format!("{value} for {}", words::accounts(own, &all)));
+            words::add_to_group(&mut by_spread, spread.collect::<Vec<_>>().join("; "), key.as_str());
+        }
+    }
+    by_spread.iter_mut().for_each(|(_, keys)| keys.sort_by_key(|key| !key.starts_with("session.")));
+    by_spread.sort_by_key(|(_, keys)| (!keys[0].starts_with("session."), catalog::kind(keys[0]).order));
+    let line = |(spread, keys): (String, Vec<&str>)| Line::from(format!("{}: {spread}", words::short_list(&keys, 2)));
+    match by_spread.is_empty() {
+        _ if parts.len() == 1 => {}
+        true => document.paragraph(format!("These facts are the same for {}.", words::audience(&all))),
+        false => {
+            let heading = format!("Where the accounts differ; the above is for {}", all[0].label);
+            document.section(&heading, by_spread.into_iter().map(line).collect());
+        }
+    }
 }
 
 /// A value with all that qualifies it.
@@ -87,6 +133,7 @@ pub fn described(fact: Option<&Fact>, reading: Reading) -> Line {
     let remarks = [
         fact.tried_up_to.map(|bound| format!("tried up to {bound}")),
         fact.flag.as_ref().map(|flag| format!("fallback of the remote flag {flag}")),
+        (!fact.set_by.is_empty()).then(|| format!("set by your remote flag {}", words::list(&fact.set_by))),
     ];
     let remarks: Vec<_> = remarks.into_iter().flatten().collect();
     Line::from(value).faint(if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) })
@@ -101,9 +148,20 @@ pub fn listing(facts: &BTreeMap<String, Fact>, document: &mut Document) {
         }
         let by: Vec<_> = fact.by.iter().map(|witness| witness.name()).collect();
         let variable = fact.variable.as_ref().map(|name| format!("; override: {name}")).unwrap_or_default();
-        line.faint(if by.is_empty() { String::new() } else { format!(" [{}{variable}]", by.join(", ")) })
+        let lender = fact.from.as_ref().map(|account| format!(" with {account}")).unwrap_or_default();
+        line.faint(if by.is_empty() { String::new() } else { format!(" [{}{lender}{variable}]", by.join(", ")) })
     };
-    document.bullets(facts.iter().map(line).collect());
+    let is_repeated = |key: &str, fact: &Fact| {
+        key::headless(key).and_then(|key| facts.get(&key)).is_some_and(|own| own.value == fact.value)
+    };
+    let (repeated, own): (Vec<_>, Vec<_>) = facts.iter().partition(|(key, fact)| is_repeated(key, fact));
+    document.bullets(own.into_iter().map(line).collect());
+    if !repeated.is_empty() {
+        document.remark(format!(
+            "Left out: {} in a terminal that a headless run has too.",
+            words::count(repeated.len(), "fact")
+        ));
+    }
 }
 
 /// Why whole parts of a snapshot are unknown, and what its observation holds under.

@@ -25,7 +25,8 @@ impl Line {
     pub fn to_markdown(&self) -> String {
         let span = |(style, text): &(Style, String)| match style {
             _ if text.is_empty() => String::new(),
-            Style::Strong | Style::Alert => format!("**{}**", escaped(text)),
+            Style::Removed => format!("~~{}~~", escaped(text)),
+            Style::Strong | Style::Alert | Style::Added => format!("**{}**", escaped(text)),
             Style::Code if !text.contains(['`', '|', '<']) => format!("`{}`", plain(text)),
             _ => escaped(text),
         };
@@ -40,6 +41,8 @@ impl Line {
                 Style::Strong => format!("<strong>{text}</strong>"),
                 Style::Faint => format!("<span class=\"faint\">{text}</span>"),
                 Style::Alert => format!("<mark>{text}</mark>"),
+                Style::Added => format!("<ins>{text}</ins>"),
+                Style::Removed => format!("<del>{text}</del>"),
                 Style::Code => format!("<code>{text}</code>"),
             }
         };

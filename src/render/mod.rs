@@ -4,6 +4,7 @@ mod badge;
 pub mod document;
 pub mod facts;
 mod markup;
+pub mod passages;
 pub mod report;
 pub mod story;
 mod terminal;

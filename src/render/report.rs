@@ -1,13 +1,18 @@
 //! The report on two releases.
 
-use super::story::{self, Entry};
+use super::story::{self, Entry, Strand};
 use super::words::{self, count};
 use super::{Document, Line};
-use crate::facts::{BlindSpot, Change, NotCompared, Snapshot, Weight, catalog};
-use std::collections::BTreeMap;
+use crate::facts::{Account, BlindSpot, Change, NotCompared, Snapshot, Weight, Wording, catalog, key};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Keeps a report on one screen. What changes cost is never cut.
-const MOST_AGENT_ENTRIES: usize = 5;
+/// These keep a report on one screen. What changes the cost of the main conversation or of the busiest agent,
+/// and a change of a limit, is never cut.
+const MOST_COST_ENTRIES: usize = 6;
+const MOST_AGENT_ENTRIES: usize = 3;
+const MOST_SPANS: usize = 3;
+/// How many keys are named for one reason when everything is asked for. JSON has the rest.
+const MOST_UNCOMPARED: usize = 8;
 
 /// The sections of a report, in order, each with the weights that it takes.
 pub const SECTIONS: [(&str, &[Weight]); 3] = [
@@ -16,12 +21,19 @@ pub const SECTIONS: [(&str, &[Weight]); 3] = [
     ("Variables, prompts and other details", &[Weight::Detail]),
 ];
 
-pub struct Report<'r> {
+/// What two releases come to for one account.
+pub struct Side<'r> {
+    pub account: &'static Account,
     pub old: &'r Snapshot,
     pub new: &'r Snapshot,
     pub changes: &'r [Change],
     pub not_compared: &'r [NotCompared],
     pub reverted: &'r [Vec<Change>],
+}
+
+pub struct Report<'r> {
+    /// At least one.
+    pub sides: Vec<Side<'r>>,
     /// Whether finding no change means that there is none.
     pub conclusive: bool,
     /// List everything instead of counting the long tail.
@@ -32,11 +44,18 @@ pub struct Report<'r> {
 
 impl Report<'_> {
     pub fn title(&self, product: &str) -> String {
-        format!("{product} {} → {}", super::facts::dated(self.old), super::facts::dated(self.new))
+        let Side { old, new, .. } = self.sides[0];
+        let audience = words::audience(&self.sides.iter().map(|side| side.account).collect::<Vec<_>>());
+        format!("{product} {} → {}, for {audience}", super::facts::dated(old), super::facts::dated(new))
     }
 
     pub fn entries(&self) -> Vec<Entry<'_>> {
-        story::tell(self.changes, &story::prices_in(self.old, self.new))
+        let strands = self.sides.iter().map(|side| Strand {
+            account: side.account,
+            changes: side.changes,
+            prices: Box::new(story::prices_in(side.old, side.new)),
+        });
+        story::tell_all(&strands.collect::<Vec<_>>(), self.sides.len() > 1)
     }
 
     pub fn write(&self, document: &mut Document) {
@@ -55,12 +74,18 @@ impl Report<'_> {
             }
             _ => {}
         }
-        let [(heading, cost), (agents_heading, mut agents)] = [SECTIONS[0], SECTIONS[1]].map(section);
-        document.section(heading, cost);
+        let [(heading, mut cost), (agents_heading, mut agents)] = [SECTIONS[0], SECTIONS[1]].map(section);
+        let foremost = entries.iter().filter(|entry| entry.weight == Weight::Cost && entry.is_foremost()).count();
         let mut more = Vec::new();
-        if !self.all && agents.len() > MOST_AGENT_ENTRIES + 1 {
-            more.push(format!("{} more changes to agents and tools", agents.split_off(MOST_AGENT_ENTRIES).len()));
+        for (lines, most, subject) in [
+            (&mut cost, foremost.max(MOST_COST_ENTRIES), "what other agents and calls cost"),
+            (&mut agents, MOST_AGENT_ENTRIES, "agents and tools"),
+        ] {
+            if !self.all && lines.len() > most + 1 {
+                more.push(format!("{} more changes to {subject}", lines.split_off(most).len()));
+            }
         }
+        document.section(heading, cost);
         document.section(agents_heading, agents);
         if self.all {
             let (heading, details) = section(SECTIONS[2]);
@@ -72,27 +97,37 @@ impl Report<'_> {
             document.paragraph(Line::from(format!("Also {}. ", more.join("; "))).code("--all").plain(" lists them."));
         }
         document.section("Changed and changed back", self.reverted_lines());
-        document.section("Not compared", not_compared(self.not_compared, self.all));
-        if let Some(conditions) = self.new.conditions().or(self.old.conditions()) {
+        document.section("Not compared", not_compared(self.sides.iter().flat_map(|side| side.not_compared), self.all));
+        if let Some(conditions) = self.sides[0].new.conditions().or(self.sides[0].old.conditions()) {
             document.remark(conditions.to_string());
         }
     }
 
     fn reverted_lines(&self) -> Vec<Line> {
-        let matters = |steps: &&Vec<Change>| self.all || catalog::kind(&steps[0].key).weight <= Weight::Agents;
-        let mut by_course: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-        for steps in self.reverted.iter().filter(matters) {
+        let reverted = || self.sides.iter().flat_map(|side| side.reverted.iter().map(|steps| (side.account, steps)));
+        let matters = |steps: &[Change]| {
+            let kind = catalog::kind(&steps[0].key);
+            self.all || kind.weight <= Weight::Agents && kind.wording != Wording::Size
+        };
+        let mut by_course: BTreeMap<String, (BTreeSet<&str>, Vec<&Account>)> = BTreeMap::new();
+        for (account, steps) in reverted().filter(|(_, steps)| matters(steps)) {
             let course = steps
                 .iter()
                 .map(|step| format!("{} in {}", words::step(step), words::release(step).unwrap_or_default()));
-            by_course.entry(course.collect::<Vec<_>>().join(", ")).or_default().push(&steps[0].key);
+            let (keys, accounts) = by_course.entry(course.collect::<Vec<_>>().join(", ")).or_default();
+            keys.insert(&steps[0].key);
+            accounts.extend((!accounts.contains(&account)).then_some(account));
         }
+        let all: Vec<_> = self.sides.iter().map(|side| side.account).collect();
         let most = if self.all { usize::MAX - 1 } else { 1 };
-        let mut lines: Vec<_> = by_course
-            .iter()
-            .map(|(course, keys)| format!("{}: {course}", words::short_list(keys, most)).into())
-            .collect();
-        let unlisted = self.reverted.len() - self.reverted.iter().filter(matters).count();
+        let line = |(course, (keys, accounts)): (String, (BTreeSet<_>, Vec<_>))| {
+            let audience =
+                if all.len() > 1 { format!(", for {}", words::accounts(&accounts, &all)) } else { String::new() };
+            format!("{}: {course}{audience}", words::short_list(&Vec::from_iter(keys), most)).into()
+        };
+        let mut lines: Vec<_> = by_course.into_iter().map(line).collect();
+        let minor = reverted().filter(|(_, steps)| !matters(steps)).map(|(_, steps)| &steps[0].key);
+        let unlisted = minor.collect::<BTreeSet<_>>().len();
         if unlisted > 0 {
             lines.push(count(unlisted, "minor fact").into());
         }
@@ -101,38 +136,76 @@ impl Report<'_> {
 }
 
 /// A line for each reason, with the keys that matter most named.
-pub fn not_compared(skipped: &[NotCompared], all: bool) -> Vec<Line> {
-    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    skipped.iter().for_each(|skipped| by_reason.entry(&skipped.why).or_default().push(&skipped.key));
-    let line = |(why, mut keys): (&str, Vec<&str>)| {
+pub fn not_compared<'n>(skipped: impl IntoIterator<Item = &'n NotCompared>, all: bool) -> Vec<Line> {
+    let (mut by_reason, mut minor) = (BTreeMap::<&str, BTreeSet<&str>>::new(), BTreeSet::new());
+    for NotCompared { key, why, .. } in skipped {
+        match all || key.contains('*') || catalog::kind(key).weight != Weight::Detail {
+            true => by_reason.entry(why).or_default().insert(key),
+            false => minor.insert(key),
+        };
+    }
+    let line = |(why, keys): (&str, BTreeSet<&str>)| {
+        let mut keys = Vec::from_iter(keys);
         keys.sort_by_cached_key(|key| (!key.contains('*'), catalog::weight(key)));
-        format!("{}: {why}", words::short_list(&keys, if all { keys.len() } else { 2 })).into()
+        format!("{}: {why}", words::short_list(&keys, if all { MOST_UNCOMPARED } else { 2 })).into()
     };
-    by_reason.into_iter().map(line).collect()
+    let minor = (!minor.is_empty()).then(|| format!("{}, such as variables", count(minor.len(), "minor fact")).into());
+    by_reason.into_iter().map(line).chain(minor).collect()
 }
 
-/// A line for each span of releases and reason.
+/// A line for each reason and the keys that it hides.
 pub fn blind_spots(spots: &[BlindSpot]) -> Vec<Line> {
     let mut by_span: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for BlindSpot { key, first, last, why } in spots {
         by_span.entry((first, last, why)).or_default().push(if key == "*" { "all that a run shows" } else { key });
     }
-    let line = |((first, last, why), keys): ((_, _, _), Vec<_>)| {
-        let span = if first == last { format!("In {first}") } else { format!("From {first} to {last}") };
-        format!("{span}, {}: {why}", words::short_list(&keys, 2)).into()
+    let mut by_matter = Vec::new();
+    for ((first, last, why), keys) in by_span {
+        let span = if first == last { format!("in {first}") } else { format!("from {first} to {last}") };
+        words::add_to_group(&mut by_matter, (keys, why), span);
+    }
+    let line = |((keys, why), spans): ((Vec<_>, _), Vec<_>)| {
+        format!("{}, {}: {why}", words::short_list(&keys, 2), words::short_list(&spans, MOST_SPANS)).into()
     };
-    by_span.into_iter().map(line).collect()
+    by_matter.into_iter().map(line).collect()
 }
 
-/// The changes of some facts over all releases.
-pub fn log(changes: &[Change], document: &mut Document) {
-    let mut by_key: BTreeMap<&str, Vec<Vec<Line>>> = BTreeMap::new();
+/// The changes of some facts over all releases. `all` are the accounts that they were looked for in.
+pub fn log(changes: &[Change], all: &[&Account], document: &mut Document) {
+    let mut by_key: BTreeMap<String, Vec<Change>> = BTreeMap::new();
     for change in changes {
-        by_key.entry(&change.key).or_default().push(log_row(change).into());
+        let own = by_key.entry(key::headless(&change.key).unwrap_or(change.key.clone())).or_default();
+        // Accounts that take the same step from different lists share a row.
+        let is_alike = |other: &&mut Change| {
+            (&other.key, &other.after, &other.notes) == (&change.key, &change.after, &change.notes)
+                && words::step(other) == words::step(change)
+        };
+        match own.iter_mut().rev().take_while(|other| other.first_seen == change.first_seen).find(is_alike) {
+            Some(other) => other.accounts.extend(&change.accounts),
+            None => own.push(change.clone()),
+        }
     }
-    for (key, rows) in by_key {
-        document.heading(key);
-        document.table(&["Release", "Date", "Notes", "Change"], rows);
+    for (key, changes) in by_key {
+        let is_twin = |one: &Change, other: &Change| {
+            one.key != other.key
+                && (&one.first_seen, &one.accounts) == (&other.first_seen, &other.accounts)
+                && words::step(one) == words::step(other)
+        };
+        let row = |change: &Change| {
+            let has_twin = changes.iter().any(|other| is_twin(change, other));
+            let surface = match change.key == key {
+                true if has_twin || !catalog::kind(&key).differs_by_surface => "",
+                true => " (headless)",
+                false if has_twin => return None,
+                false => " (in a terminal)",
+            };
+            let [release, date, notes, step] = log_row(change);
+            let audience =
+                if all.len() > 1 { format!(", for {}", words::accounts(&change.accounts, all)) } else { String::new() };
+            Some(vec![release, date, notes, step.faint(format!("{surface}{audience}"))])
+        };
+        document.heading(&key);
+        document.table(&["Release", "Date", "Notes", "Change"], changes.iter().filter_map(row).collect());
     }
 }
 

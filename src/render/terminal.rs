@@ -19,6 +19,9 @@ fn coloured(line: &Line) -> String {
         Style::Plain | Style::Code => plain(text),
         Style::Strong => styled(Ansi::new().bold(), text),
         Style::Faint => styled(Ansi::new().dimmed(), text),
+        // The marks keep the two apart where there is no colour.
+        Style::Added => styled(AnsiColor::Green.on_default(), &format!("{{+{text}+}}")),
+        Style::Removed => styled(AnsiColor::Red.on_default(), &format!("[-{text}-]")),
         Style::Alert => styled(AnsiColor::Yellow.on_default().bold(), text),
     };
     line.0.iter().map(span).collect()

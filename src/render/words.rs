@@ -1,7 +1,7 @@
 //! Values, lists and dates as they stand in a sentence.
 
 use super::document::{Line, Style};
-use crate::facts::{Change, Verdict, Wording, catalog};
+use crate::facts::{Account, Change, Payment, Verdict, Wording, catalog};
 use serde_json::Value;
 
 pub fn value(value: &Value) -> String {
@@ -16,10 +16,43 @@ pub fn value(value: &Value) -> String {
             format!("{} characters (#{digest})", value["length"])
         }
         Value::Object(_) if value["input"].is_number() => format!("${}/${}", value["input"], value["output"]),
+        Value::Object(_) if value["read"].is_number() => format!("${}/${}", value["read"], value["write"]),
         Value::Object(entries) => {
             entries.iter().map(|(name, part)| format!("{name} {}", self::value(part))).collect::<Vec<_>>().join(", ")
         }
         other => other.to_string(),
+    }
+}
+
+/// The value of a key, where null has the meaning that the catalog gives it.
+pub fn value_of(key: &str, own: &Value) -> String {
+    if own.is_null() { catalog::kind(key).absent.into() } else { value(own) }
+}
+
+/// "every account", or "api, all plans and bedrock". `all` are the accounts that were looked at.
+pub fn accounts(own: &[&Account], all: &[&Account]) -> String {
+    let is_whole = |payment| {
+        let mut alike = all.iter().filter(|account| account.payment == payment);
+        alike.clone().count() > 2 && alike.all(|account| own.contains(account))
+    };
+    let name = |account: &&Account| match account.payment {
+        Payment::Plan if is_whole(Payment::Plan) => "all plans",
+        Payment::Provider if is_whole(Payment::Provider) => "all providers",
+        _ => account.name,
+    };
+    let mut names: Vec<_> = all.iter().filter(|account| own.contains(account)).map(name).collect();
+    names.dedup();
+    match own.len() == all.len() && all.iter().any(|account| account.payment != all[0].payment) && all.len() > 4 {
+        true => "every account".into(),
+        false => list(names),
+    }
+}
+
+/// What stands after "for" in a title: "a Pro plan", or the names of several.
+pub fn audience(all: &[&Account]) -> String {
+    match all {
+        [only] => only.label.into(),
+        _ => accounts(all, all),
     }
 }
 
@@ -72,7 +105,7 @@ pub fn step(change: &Change) -> String {
             .chain(lost.iter().map(|item| format!("-{item}")))
             .collect::<Vec<_>>()
             .join(" "),
-        None => format!("{} → {}", value(&change.from), value(&change.to)),
+        None => format!("{} → {}", value_of(&change.key, &change.from), value_of(&change.key, &change.to)),
     }
 }
 
@@ -97,4 +130,12 @@ pub fn when(change: &Change, with_release: bool) -> Line {
     let via: Vec<_> = change.via.iter().map(ToString::to_string).collect();
     let earlier = if via.is_empty() { String::new() } else { format!("; it also moved in {}", short_list(&via, 2)) };
     Line::default().faint(opening).join(verdict(&change.notes)).faint(format!("{earlier})"))
+}
+
+/// Groups keep the order in which they first came.
+pub fn add_to_group<K: PartialEq, T>(groups: &mut Vec<(K, Vec<T>)>, key: K, item: T) {
+    match groups.iter_mut().find(|(own, _)| *own == key) {
+        Some((_, items)) => items.push(item),
+        None => groups.push((key, vec![item])),
+    }
 }

@@ -1,46 +1,50 @@
 //! Answers that can be worked out again. A damaged or missing entry is simply a miss.
 
-use crate::facts::{NewerSchema, Snapshot};
+use crate::facts::{NewerSchema, Snapshot, Track};
 use crate::files;
 use crate::registry::Supplier;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
-pub struct Cache(PathBuf);
+pub struct Cache {
+    /// For what holds whatever the account.
+    shared: PathBuf,
+    own: PathBuf,
+}
 
 impl Cache {
-    pub fn new(folder: &Path) -> Self {
-        Self(folder.to_owned())
+    pub fn new(folder: &Path, track: Track) -> Self {
+        Self { shared: folder.to_owned(), own: track.folder_in(folder) }
     }
 
     /// Where the snapshot of a local file is kept; see [`files::identity`].
     pub fn file_entry(&self, identity: &str) -> PathBuf {
-        self.0.join("files").join(format!("{}.json", files::fingerprint(identity)))
+        self.own.join("files").join(format!("{}.json", files::fingerprint(identity)))
     }
 
     /// Where the version and hash of a local file are kept.
     pub fn build_entry(&self, identity: &str) -> PathBuf {
-        self.file_entry(identity).with_extension("build")
+        self.shared.join("files").join(format!("{}.build", files::fingerprint(identity)))
     }
 
     /// The hashes of published builds that were looked up here.
     pub fn builds_folder(&self) -> PathBuf {
-        self.0.join("history")
+        self.shared.join("history")
     }
 
     /// Where the snapshots of releases from one supplier are kept.
     pub fn history_folder(&self, supplier: &Supplier, platform: &str) -> PathBuf {
         let folder = match supplier {
-            Supplier::Own => self.0.join("history/own"),
-            Supplier::Given(fingerprint) => self.0.join("history/given").join(fingerprint),
-            Supplier::Project(fingerprint) => self.0.join("projects").join(fingerprint),
+            Supplier::Own => self.own.join("history/own"),
+            Supplier::Given(fingerprint) => self.own.join("history/given").join(fingerprint),
+            Supplier::Project(fingerprint) => self.own.join("projects").join(fingerprint),
         };
         folder.join(platform)
     }
 
     /// The folders of every supplier that the user chose. Those that projects chose are not among them.
     pub fn shared_history_folders(&self, platform: &str) -> Vec<PathBuf> {
-        let given = self.0.join("history/given").read_dir().into_iter().flatten().flatten();
+        let given = self.own.join("history/given").read_dir().into_iter().flatten().flatten();
         let mut folders: Vec<_> = given.map(|supplier| supplier.path().join(platform)).collect();
         folders.sort();
         folders.insert(0, self.history_folder(&Supplier::Own, platform));
@@ -49,12 +53,12 @@ impl Cache {
 
     /// Where an observation of the user's configuration is kept.
     pub fn answer_entry(&self, question: &str) -> PathBuf {
-        self.0.join("answers").join(format!("{}.json", files::fingerprint(question)))
+        self.own.join("answers").join(format!("{}.json", files::fingerprint(question)))
     }
 
     /// Release notes found inside releases, a file for each.
     pub fn notes_folder(&self) -> PathBuf {
-        self.0.join("notes")
+        self.shared.join("notes")
     }
 
     pub fn snapshot(entry: &Path) -> Option<Snapshot> {

@@ -1,7 +1,7 @@
 //! The snapshots of one track in order of release: the shipped ones, and any that the user adds.
 
 use super::Shipped;
-use crate::facts::{Evidence, Fact, Product, Record, Snapshot, Witness, key};
+use crate::facts::{Evidence, Fact, Product, Record, Snapshot, Track, Witness, key};
 use semver::Version;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range, RangeBounds};
@@ -66,11 +66,16 @@ impl History {
     }
 
     pub fn shipped(shipped: &'static Shipped) -> Self {
-        Self { shipped, entries: (0..shipped.releases.len()).map(|index| Member::Shipped(shipped, index)).collect() }
+        let with_facts = (0..shipped.releases.len()).filter(|index| shipped.releases[*index].witnesses.is_some());
+        Self { shipped, entries: with_facts.map(|index| Member::Shipped(shipped, index)).collect() }
     }
 
     pub fn product(&self) -> &'static Product {
         self.shipped.track.product
+    }
+
+    pub fn track(&self) -> Track {
+        self.shipped.track
     }
 
     fn position(&self, version: &Version) -> Result<usize, usize> {
@@ -81,11 +86,9 @@ impl History {
         self.position(version).is_ok()
     }
 
-    /// Adds a snapshot, in place of any of the same version. One of another track is passed over.
+    /// Adds this track's part of a snapshot, if it has one, in place of any of the same version.
     pub fn put(&mut self, snapshot: Snapshot) {
-        if !self.shipped.track.holds(&snapshot) {
-            return;
-        }
+        let Some(snapshot) = self.shipped.track.part_of(snapshot) else { return };
         match self.position(&snapshot.version) {
             Ok(at) => self.entries[at] = Member::Added(Arc::new(snapshot)),
             Err(at) => self.entries.insert(at, Member::Added(Arc::new(snapshot))),
@@ -141,8 +144,20 @@ impl History {
         })
     }
 
+    /// The history's snapshot of the very package that `stored` was made from, if it was observed more fully.
+    pub fn superseding(&self, stored: &Snapshot) -> Option<Snapshot> {
+        let revision = |witnesses: &BTreeMap<Witness, Record>| witnesses.get(&Witness::Observed)?.revision;
+        let own = &self.entries[self.position(&stored.version).ok()?];
+        let is_older = revision(&stored.witnesses).is_some_and(|made_by| Some(made_by) < revision(own.witnesses()));
+        let own = is_older.then(|| self.snapshot(&stored.version))??;
+        (stored.package.is_some() && stored.package == own.package).then_some(own)
+    }
+
     /// The history's snapshot in place of one that lacks a witness, if the two agree on all that both know.
     pub fn completing(&self, stored: Snapshot) -> Snapshot {
+        if let Some(own) = self.superseding(&stored) {
+            return own;
+        }
         match self.snapshot(&stored.version) {
             Some(own)
                 if own.witnesses.len() > stored.witnesses.len()
@@ -231,13 +246,13 @@ impl History {
                     snapshot
                         .facts
                         .iter()
-                        .filter(|(key, fact)| key.ends_with(".exists") && is_there(fact))
+                        .filter(|(key, fact)| key::is_named_subject(key) && is_there(fact))
                         .map(|(key, _)| key.as_str()),
                 ),
             }
         }
         if let Some(last) = last_shipped {
-            let timelines = self.shipped.timelines.iter().filter(|timeline| timeline.key.ends_with(".exists"));
+            let timelines = self.shipped.timelines.iter().filter(|timeline| key::is_named_subject(timeline.key));
             subjects.extend(
                 timelines.filter(|timeline| timeline.facts_by(last).any(is_there)).map(|timeline| timeline.key),
             );

@@ -33,6 +33,11 @@ impl Seen {
         }
     }
 
+    /// The same releases, each with another snapshot.
+    pub fn with(self, other: impl Fn(&Snapshot) -> Option<Snapshot>) -> Option<Self> {
+        Some(Self { current: other(&self.current)?, previous: self.previous.as_ref().and_then(other), ..self })
+    }
+
     /// What will have been seen once `current` has.
     pub fn after(earlier: Option<&Self>, identity: &str, current: &Snapshot) -> Self {
         let previous = earlier.and_then(|earlier| {
@@ -46,7 +51,8 @@ impl Seen {
     }
 
     pub fn write_if_new(&self, earlier: Option<&Self>, state: &Path) -> Result<()> {
-        if earlier.is_some_and(|earlier| earlier.identity == self.identity && earlier.current == self.current) {
+        let is_same = |earlier: &Self| earlier.identity == self.identity && earlier.current == self.current;
+        if earlier.is_some_and(is_same) && state.join(FILE).exists() {
             return Ok(());
         }
         files::write_atomically(&state.join(FILE), serde_json::to_vec(self)?)

@@ -1,8 +1,10 @@
 //! The history that is built into the executable. Only what a question touches is parsed.
 //!
-//! `releases.tsv` has a line a release: version, previous version, date, its line in
-//! `witnesses.jsonl`, package. `facts.tsv` has a line a key, sorted: the key, then pairs of a
-//! release's index and the fact from there on, which is empty where there is none.
+//! `releases.tsv` has a line a release: version, previous version, date, package. `tracks.tsv` has a page an
+//! account, the first account's first. A page begins with the account's name and, for each release, the line of
+//! its witnesses in `records.jsonl`, why it cannot be run, or nothing. Then comes a line a key, sorted: the key,
+//! then pairs of a release's index and the fact from there on, which is empty where there is none. A further
+//! account has only the lines that differ from the first's.
 
 use crate::facts::{Fact, Record, SCHEMA, Snapshot, Track, Witness};
 use semver::Version;
@@ -12,8 +14,8 @@ use std::sync::OnceLock;
 /// The files that `build.rs` makes of a folder of snapshots.
 pub struct Packed {
     pub releases: &'static str,
-    pub facts: &'static str,
-    pub witnesses: &'static str,
+    pub tracks: &'static str,
+    pub records: &'static str,
     pub verdicts: &'static str,
     pub builds: &'static str,
 }
@@ -37,7 +39,9 @@ pub struct Release {
     pub version: Version,
     pub previous: Option<Version>,
     pub published: Option<&'static str>,
-    pub witnesses: usize,
+    standing: &'static str,
+    /// Its line among the records, if it has facts for this account.
+    pub witnesses: Option<usize>,
     package: &'static str,
 }
 
@@ -83,27 +87,41 @@ pub struct Shipped {
 
 impl Shipped {
     pub fn unpack(track: Track, packed: &Packed) -> Self {
-        let release = |line: &'static str| {
+        let mut pages = split(packed.tracks, b'\x0c').map(|page| page.split_once('\n').unwrap_or_default());
+        let first = pages.next().unwrap_or_default();
+        let is_own = |(heading, _): &(&str, &str)| heading.split('\t').next() == Some(track.account.name);
+        let own = if track.is_first() { (first.0, "") } else { pages.find(is_own).unwrap_or_default() };
+        let release = |(line, standing): (&'static str, &'static str)| {
             let mut fields = line.split('\t');
             let mut next = || fields.next().unwrap_or_default();
             Some(Release {
                 version: next().parse().ok()?,
                 previous: next().parse().ok(),
                 published: Some(next()).filter(|date| !date.is_empty()),
-                witnesses: next().parse().ok()?,
                 package: next(),
+                witnesses: standing.parse().ok(),
+                standing,
             })
         };
         let timeline =
             |line: &'static str| line.split_once('\t').map(|(key, line)| Timeline { key, line, runs: OnceLock::new() });
+        let mut timelines: Vec<_> = split(own.1, b'\n').chain(split(first.1, b'\n')).filter_map(timeline).collect();
+        timelines.sort_by_key(|timeline| timeline.key);
+        timelines.dedup_by_key(|timeline| timeline.key);
         Self {
             track,
             verdicts: packed.verdicts,
             builds: packed.builds,
-            releases: packed.releases.lines().filter_map(release).collect(),
-            timelines: split(packed.facts, b'\n').filter_map(timeline).collect(),
-            witnesses: split(packed.witnesses, b'\n').map(|line| Lazy(line, OnceLock::new())).collect(),
+            releases: packed.releases.lines().zip(own.0.split('\t').skip(1)).filter_map(release).collect(),
+            timelines,
+            witnesses: split(packed.records, b'\n').map(|line| Lazy(line, OnceLock::new())).collect(),
         }
+    }
+
+    /// Why the release cannot be run with this account, if that is known.
+    pub fn obstacle(&self, version: &Version) -> Option<&'static str> {
+        let release = &self.releases[self.releases.binary_search_by(|release| release.version.cmp(version)).ok()?];
+        Some(release.standing).filter(|why| release.witnesses.is_none() && !why.is_empty())
     }
 
     pub fn timeline(&self, key: &str) -> Option<&Timeline> {
@@ -111,16 +129,16 @@ impl Shipped {
     }
 
     pub fn witnesses(&self, release: usize) -> &BTreeMap<Witness, Record> {
-        self.witnesses[self.releases[release].witnesses].get()
+        self.witnesses[self.releases[release].witnesses.expect("a history holds only releases with facts")].get()
     }
 
     pub fn snapshot(&self, index: usize) -> Snapshot {
         let release = &self.releases[index];
         let timelines = self.timelines.iter();
-        Snapshot {
+        let mut snapshot = Snapshot {
             schema: SCHEMA,
-            product: self.track.stated(self.track.product.id),
-            account: self.track.stated(self.track.account),
+            product: None,
+            account: self.track.stated(),
             version: release.version.clone(),
             published: release.published.map(str::to_owned),
             previous: release.previous.clone(),
@@ -130,6 +148,9 @@ impl Shipped {
             facts: timelines
                 .filter_map(|timeline| Some((timeline.key.to_owned(), timeline.fact(index)?.clone())))
                 .collect(),
-        }
+            accounts: BTreeMap::new(),
+        };
+        snapshot.mark_what_is_taken_over();
+        snapshot
     }
 }

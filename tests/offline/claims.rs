@@ -23,7 +23,7 @@ fn a_stamped_post_names_the_release_that_broke_it() {
         machine
             .run(&["check", "posts", "--release", "2.1.358"])
             .exits(1)
-            .says("a.MD:10: agent.Explore.model is claimed to be haiku, and is inherit; broken in 2.1.198 (announced)");
+            .says("a.MD:11: agent.Explore.model is claimed to be haiku, and is inherit for api; broken in 2.1.198 (announced)");
     }
     machine.write("project/a,b.md", post);
     machine
@@ -61,7 +61,7 @@ fn a_gate_never_passes_by_accident() {
         ("release = \"2.1.337\"\n[claims]\n\"limit.*\" = { unchanged = true }", 1, "claimed to be 20"),
         ("[claims]\n\"agent.fork.definition.maxTurns\" = 200", 3, "compiled"),
         ("[claims]\n\"env.*_MODEL.exists\" = true", 3, "compiled"),
-        ("[claims]\n\"agent.fork.exists\" = { absent = true }", 3, "compiled"),
+        ("[claims]\n\"agent.workflow-subagent.exists\" = { absent = true }", 3, "compiled"),
         ("[claims]\n\"agent.Explore.model\" = { at_most = \"sonnet\" }", 3, "cannot be ranked"),
         ("[claims]\n\"limit.spawn_dept\" = 3", 2, "did you mean limit.spawn_depth"),
         ("[claims]\n\"limit.spawn_depth\" = { at_mots = 3 }", 2, "policy.toml:2"),

@@ -92,3 +92,41 @@ fn a_run_that_fails_makes_no_change_against_one_that_did_not() {
         assert_eq!(diff.json()["changes"], json!([]));
     }
 }
+
+#[test]
+fn a_jump_in_size_a_new_field_and_a_lower_threshold_each_get_a_sentence() {
+    let machine = machine();
+    let old = release(&machine, "9.0.0", json!({}));
+    let prompt =
+        "Help the user with what they ask, and be brief about it. Then check all that you did, and check again.";
+    let new = release(
+        &machine,
+        "9.0.1",
+        json!({"prompt": prompt, "fields": {"pace": {"mode": "brisk"}}, "compactAt": 99_001}),
+    );
+    let report =
+        machine.run(&[&old, &new]).exits(0).says("What goes before the first word grows for the main conversation by");
+    report
+        .says("now sends the field pace.mode: brisk")
+        .says("threshold of the main conversation goes from 155000 to 100000");
+    let drifted =
+        release(&machine, "9.0.2", json!({"prompt": "Help the user with what they ask, and be short about it all."}));
+    machine.run(&[&old, &drifted]).exits(0).says("No changes to models, effort or limits");
+}
+
+#[test]
+fn changed_words_are_shown_and_stay_out_of_snapshots() {
+    let machine = machine();
+    let old = release(&machine, "9.0.0", json!({}));
+    let new = release(
+        &machine,
+        "9.0.1",
+        json!({"prompt": "Help the user with what they ask, and be \u{1b}[2Jthorough about it."}),
+    );
+    let words =
+        machine.run(&[&old, &new, "--text", "--key", "session.prompt", "--exit-code"]).exits(1).says("be [-brief-] {+");
+    assert!(!words.out.contains('\u{1b}') && !words.out.contains("Scout"));
+    machine.run(&[&old, &old, "--text", "--exit-code"]).exits(0).says("No words changed");
+    machine.run(&[&old, &new, "--text", "--key", "limit.*"]).exits(2).says("*.prompt");
+    assert!(!machine.run(&["show", &new, "--format", "json"]).out.contains("thorough"));
+}

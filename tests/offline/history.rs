@@ -2,8 +2,10 @@
 
 use crate::common::{Machine, change, columns};
 use crate::fixtures::script;
+use agentdiff::claude::Claude;
 use agentdiff::facts::{Snapshot, Witness};
-use agentdiff::store::read_snapshots;
+use agentdiff::releases::Vendor;
+use agentdiff::store::{History, read_snapshots};
 use serde_json::json;
 
 fn snapshots() -> Vec<Snapshot> {
@@ -16,9 +18,19 @@ fn the_executable_holds_every_snapshot_whole_and_current() {
     assert_eq!(history.versions().len(), snapshots.len());
     for (index, snapshot) in snapshots.iter().enumerate() {
         let version = &snapshot.version;
-        assert!(history.snapshot(version).as_ref() == Some(snapshot), "{version}");
-        assert!(snapshot.is_current(Witness::Declared, agentdiff::claude::declared::REVISION), "{version}");
-        assert!(snapshot.is_current(Witness::Observed, agentdiff::claude::observed::REVISION), "{version}");
+        for account in agentdiff::claude::PRODUCT.accounts {
+            let shipped = Claude.shipped(account);
+            let part = shipped.track.part_of(snapshot.clone());
+            assert!(History::shipped(shipped).snapshot(version) == part, "{version} {}", account.name);
+            // A release that has only the first account was observed before there were others.
+            let is_current = |part: &Snapshot| {
+                [Witness::Declared, Witness::Observed]
+                    .into_iter()
+                    .all(|witness| part.is_current(witness, Claude.revision(witness)))
+            };
+            assert!(snapshot.accounts.is_empty() || part.as_ref().is_none_or(is_current), "{version} {}", account.name);
+        }
+        assert!(index + 1 < snapshots.len() || !snapshot.accounts.is_empty());
         assert!(snapshot.published.is_some() && snapshot.package.is_some(), "{version}");
         assert_eq!(snapshot.previous.as_ref(), index.checked_sub(1).map(|before| &snapshots[before].version));
         assert!(snapshot.is_current(Witness::Named, agentdiff::claude::named::REVISION), "{version}");
@@ -137,7 +149,12 @@ fn reports_fit_eighty_columns_and_colour_is_optional() {
     ];
     for command in commands {
         let text = machine.run(command).exits(0).out;
-        assert_eq!(text.lines().find(|line| line.chars().count() > 80 || line.contains('\u{1b}')), None);
+        // A key is never split, so one that is longer than a line has that line to itself.
+        assert_eq!(
+            text.lines()
+                .find(|line| line.chars().count() > 80 && line[2..].trim().contains(' ') || line.contains('\u{1b}')),
+            None
+        );
     }
     machine.set("CLICOLOR_FORCE", "1");
     assert!(machine.run(commands[0]).out.contains('\u{1b}'));
@@ -230,5 +247,5 @@ fn a_snapshot_of_another_account_joins_no_history_and_is_compared_with_none() {
     let file = machine.write("history/9.0.0.json", snapshot.to_string());
     let log = machine.run(&["log", "session.model", "--history", &machine.at("history")]).exits(0).out;
     assert_eq!(log, machine.run(&["log", "session.model"]).out);
-    machine.run(&["2.1.358", &file]).exits(2).says("another product or account");
+    machine.run(&["2.1.358", &file]).exits(2).says("has no facts of Claude Code for the account `api`");
 }

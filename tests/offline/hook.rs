@@ -146,12 +146,19 @@ fn a_run_that_cannot_succeed_is_not_started_at_every_start() {
         max_download_bytes: 0,
     };
     let vendor = &agentdiff::claude::Claude;
-    let releases = agentdiff::releases::Releases::new(vendor, &host, options, &agentdiff::progress::Quiet);
+    let releases = agentdiff::releases::Releases::new(
+        vendor,
+        agentdiff::claude::PRODUCT.first_account().into(),
+        &host,
+        options,
+        &agentdiff::progress::Quiet,
+    );
     let hook = agentdiff::hook::Hook {
         releases: &releases,
         hooks: vendor,
         configuration: vendor,
         transcripts: vendor,
+        audience: None,
         policy: None,
     };
     let needs_preparing = || hook.answer(b"{}").unwrap().prepare_in.is_some();

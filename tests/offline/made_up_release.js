@@ -1,5 +1,7 @@
 // A made-up release that speaks the API. `made_up.rs` puts its version and its `behaviour` before this text.
 const fs = require("fs");
+const http = require("http");
+const tls = require("tls");
 const { execSync } = require("child_process");
 
 const MODELS = {
@@ -24,6 +26,10 @@ const stronger = [read(".claude/settings.json"), read(".claude/settings.local.js
 const layers = [userSettings, ...[...stronger, read("/etc/claude-code/managed-settings.json")].map((text) => JSON.parse(text))];
 const settings = Object.assign({}, ...layers);
 Object.assign(process.env, ...layers.map((layer) => layer.env));
+const plan = JSON.parse(read(`${process.env.HOME}/.claude/.credentials.json`)).claudeAiOauth?.subscriptionType;
+const isBedrock = process.env.CLAUDE_CODE_USE_BEDROCK && process.env.CLAUDE_CODE_SKIP_BEDROCK_AUTH;
+const isQuiet = process.env.DISABLE_TELEMETRY || process.env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC;
+const flags = (!isQuiet && JSON.parse(read(`${process.env.HOME}/.claude.json`)).cachedGrowthBookFeatures) || {};
 const permissionMode = option("--permission-mode") ?? behaviour.permissionMode;
 
 function agentsIn(folder) {
@@ -45,10 +51,11 @@ const agents = new Map([
 
 const idOf = (model) => MODELS[model]?.id ?? model;
 const catalogued = (id) => Object.values(MODELS).find((model) => model.id === id);
-const mainModel = idOf(option("--model") ?? process.env.ANTHROPIC_MODEL ?? settings.model ?? behaviour.mainModel);
+const mainModel = idOf(option("--model") ?? process.env.ANTHROPIC_MODEL ?? settings.model ?? (plan === "pro" ? "sonnet" : behaviour.mainModel));
 
 function modelOf(agent, call) {
-  const sources = { call: call.model, definition: agent.model, env: process.env.CLAUDE_CODE_SUBAGENT_MODEL };
+  const definition = agent === SCOUT && flags.owl_wise && flags.owl_awake ? "opus" : agent.model;
+  const sources = { call: call.model, definition, env: process.env.CLAUDE_CODE_SUBAGENT_MODEL };
   const forced = process.env.CLAUDE_CODE_SUBAGENT_MODEL_FORCE && (sources.env ?? "inherit");
   const chosen = forced || behaviour.precedence.map((source) => sources[source]).find(Boolean);
   return !chosen || chosen === "inherit" ? mainModel : idOf(chosen);
@@ -77,20 +84,38 @@ function refusal(call, depth) {
   if (!agents.has(call.subagent_type)) return `No such agent. Available: ${[...agents.keys()].join(", ")}`;
   if (permissionMode === "auto") return "The classifier gave no answer";
   if (count.started >= (behaviour.diskFullAfter ?? Infinity)) return "ENOSPC: the disk is full";
-  if (depth > Number(process.env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH ?? behaviour.depth)) return "Over the limit on depth";
+  if (depth > Number(process.env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH ?? flags.owl_depth ?? behaviour.depth)) return "Over the limit on depth";
   if (count.started >= (behaviour.perSession ?? Infinity)) return "Over the limit of a session";
   const most = Number(process.env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS ?? behaviour.concurrent);
   return call.run_in_background && count.running >= most ? "Over the limit on running agents" : null;
 }
 
-async function spawn({ id, input: call }, depth) {
-  const refused = refusal(call, depth);
+async function spawn({ id, name, input: call }, depth) {
+  const refused = name === "Delegate" ? refusal(call, depth) : "No such tool";
   if (refused) return { type: "tool_result", tool_use_id: id, content: refused, is_error: true };
   count.started += 1;
   count.running += 1;
   const agent = agents.get(call.subagent_type);
   const answer = converse(agent, modelOf(agent, call), call.prompt, depth).finally(() => (count.running -= 1));
   return { type: "tool_result", tool_use_id: id, content: call.run_in_background ? "Started" : await answer };
+}
+
+// Real releases give this name to what sends their requests through a proxy.
+function setGlobalDispatcher(host) {
+  const tunnel = http.request(process.env.HTTPS_PROXY, { method: "CONNECT", path: `${host}:443` }).end();
+  return new Promise((resolve) => tunnel.on("connect", (_, socket) => resolve(tls.connect({ socket, servername: host }))));
+}
+
+async function ask({ model, ...body }) {
+  const region = (process.env.AWS_REGION ?? "").split("-")[0];
+  const address = isBedrock
+    ? `${process.env.ANTHROPIC_BEDROCK_BASE_URL}/model/${region}.anthropic.${model}-v1%3A0/invoke`
+    : `${process.env.ANTHROPIC_BASE_URL ?? "http://api.anthropic.com"}/v1/messages`;
+  const socket = address.includes("127.0.0.1") ? null : await setGlobalDispatcher("api.anthropic.com");
+  const headers = { "anthropic-beta": "owls-2030", ...(plan && { authorization: "Bearer made-up" }) };
+  const request = http.request(address, { method: "POST", headers, ...(socket && { createConnection: () => socket }) });
+  request.end(JSON.stringify(isBedrock ? body : { model, ...body }));
+  return require("stream/consumers").json(await new Promise((resolve) => request.on("response", resolve)));
 }
 
 async function converse(agent, model, prompt, depth) {
@@ -100,11 +125,16 @@ async function converse(agent, model, prompt, depth) {
   const placed = { usual: { output_config: { effort } }, moved: { reasoning: { effort } }, hidden: {} }[behaviour.effortField];
   const messages = [{ role: "user", content: prompt }];
   for (;;) {
-    const body = JSON.stringify({ model, max_tokens: 8000, system: agent.prompt ?? "Help.", tools, messages, ...placed });
-    const reply = await (await fetch(`${process.env.ANTHROPIC_BASE_URL}/v1/messages`, { method: "POST", body })).json();
+    const cache_control = { type: "ephemeral", ...(plan && !depth && { ttl: "1h" }) };
+    const system = [{ text: agent.prompt ?? behaviour.prompt, cache_control }];
+    const reply = await ask({ model, max_tokens: 8000, system, tools, messages, ...placed, ...behaviour.fields });
     charge(model, reply.usage);
     if (reply.stop_reason !== "tool_use") return reply.content[0].text;
     messages.push({ role: "user", content: await Promise.all(reply.content.map((block) => spawn(block, depth + 1))) });
+    if (!depth && reply.usage.input_tokens >= behaviour.compactAt) {
+      const summary = await ask({ model: MODELS.haiku.id, messages: [...messages, { role: "user", content: "Give a summary" }] });
+      messages.splice(0, Infinity, { role: "user", content: summary.content[0].text });
+    }
   }
 }
 

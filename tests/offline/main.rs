@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+#[cfg(unix)]
+mod accounts;
 mod audit;
 mod catalog;
 mod claims;
@@ -12,6 +14,8 @@ mod experiments;
 mod explain;
 mod faults;
 mod fixtures;
+#[cfg(unix)]
+mod flags;
 mod history;
 #[cfg(unix)]
 mod hook;

@@ -76,8 +76,8 @@ fn every_platforms_build_declares_the_same() {
         let foreign = read("2.1.318", platform);
         assert_eq!((linux.agents(), foreign.agents()), (agents.into(), agents.into()));
         assert_eq!(
-            History::empty(Claude.shipped()).selection(&foreign, &keys),
-            History::empty(Claude.shipped()).selection(&linux, &keys)
+            History::empty(Claude.shipped(agentdiff::claude::PRODUCT.first_account())).selection(&foreign, &keys),
+            History::empty(Claude.shipped(agentdiff::claude::PRODUCT.first_account())).selection(&linux, &keys)
         );
     }
     let foreign: Snapshot =

@@ -6,12 +6,18 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod accounts;
 mod configuration;
 mod facts;
 mod platforms;
 mod sessions;
 
-use agentdiff::facts::Snapshot;
+use agentdiff::claude::{Claude, PRODUCT};
+use agentdiff::facts::{Memory, Snapshot};
+use agentdiff::lab::confine::Sandbox;
+use agentdiff::lab::{Facilities, Lab};
+use agentdiff::releases::Vendor;
+use agentdiff::store::History;
 use common::{Machine, ask, node};
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -50,10 +56,26 @@ fn build(version: &str, platform: &str) -> PathBuf {
     agentdiff::claude::program_in(&downloads().join(format!("{version}-{platform}/package"))).unwrap()
 }
 
+fn lab_for<T>(machine: &Machine, version: &str, work: impl FnOnce(Lab) -> T) -> T {
+    let bundle = agentdiff::claude::open(&program(version)).unwrap();
+    let mechanism =
+        std::env::var("AGENTDIFF_TEST_SANDBOX").ok().map(|name| clap::ValueEnum::from_str(&name, false).unwrap());
+    let sandbox = Sandbox::detect(&machine.executable, &machine.path("home"), mechanism, false).unwrap();
+    let facilities = Facilities::new(&Default::default(), sandbox, std::time::Duration::from_secs(60));
+    let node = || machine.path("bin/node").canonicalize().ok();
+    work(Lab::new(&bundle, &facilities, node, &agentdiff::progress::Quiet).unwrap())
+}
+
+fn has_ample_memory() -> bool {
+    Memory::here() == Memory::Ample
+}
+
 /// Byte for byte, but for what depends on the host's memory.
 #[track_caller]
 fn assert_repeats_the_shipped(mut fresh: Snapshot) {
-    let mut shipped = agentdiff::claude::shipped_history().snapshot(&fresh.version).unwrap();
+    let account = PRODUCT.account(fresh.account.as_deref().unwrap_or("api")).unwrap();
+    let mut shipped = History::shipped(Claude.shipped(account)).snapshot(&fresh.version).unwrap();
+    shipped.account = fresh.account.clone();
     if fresh.conditions() != shipped.conditions() {
         for snapshot in [&mut fresh, &mut shipped] {
             snapshot.facts.remove("limit.concurrent_subagents");

@@ -1,33 +1,21 @@
 //! Real sessions, confined against the stand-in: their transcripts, and agentdiff's hook inside one.
 
 use crate::common::{Machine, columns};
-use crate::{machine, program};
+use crate::{lab_for, machine, program};
 use agentdiff::claude::observed::spawn::{Call, Conversation, Plan, Until, converse};
 use agentdiff::claude::observed::{Rig, Setup};
-use agentdiff::lab::confine::Sandbox;
-use agentdiff::lab::{Facilities, Lab, TokenCounts};
+use agentdiff::lab::TokenCounts;
 use serde_json::json;
 
 /// Spawns each agent once, with the number of letters in its name as its input tokens.
 fn session(machine: &Machine, version: &str, setup: Setup) -> Conversation {
-    let bundle = agentdiff::claude::open(&program(version)).unwrap();
-    let mechanism =
-        std::env::var("AGENTDIFF_TEST_SANDBOX").ok().map(|name| clap::ValueEnum::from_str(&name, false).unwrap());
-    let sandbox = Sandbox::detect(&machine.executable, &machine.path("home"), mechanism, false).unwrap();
-    let facilities = Facilities::new(&Default::default(), sandbox, std::time::Duration::from_secs(60));
-    let node = || machine.path("bin/node").canonicalize().ok();
-    let rig = Rig::new(Lab::new(&bundle, &facilities, node, &agentdiff::progress::Quiet).unwrap()).unwrap();
     let call = |name: &String| Call {
         usage: TokenCounts { input_tokens: name.len() as u64, ..TokenCounts::default() },
         ..Call::to(name)
     };
     let setup = Setup { writable: vec![machine.path("")], ..setup };
-    converse(
-        &rig,
-        &setup,
-        &Plan { ask_roster: true, calls: Some(&|roster| roster.iter().map(call).collect()), until: Until::Exit },
-    )
-    .unwrap()
+    let plan = Plan { ask_roster: true, calls: Some(&|roster| roster.iter().map(call).collect()), until: Until::Exit };
+    lab_for(machine, version, |lab| converse(&Rig::new(lab).unwrap(), &setup, &plan)).unwrap()
 }
 
 #[test]
@@ -38,7 +26,8 @@ fn transcripts_of_every_era_are_attributed() {
         let seen = session(
             &machine,
             version,
-            Setup::default().with_variable("CLAUDE_CONFIG_DIR", &machine.at("home/.claude")),
+            Setup::of(agentdiff::claude::PRODUCT.first_account())
+                .with_variable("CLAUDE_CONFIG_DIR", &machine.at("home/.claude")),
         );
         let mut rows = columns(&machine.json(&["audit"])["rows"], &["agent", "model", "version", "input_tokens"]);
         // The main conversation and the release's own warm-up agents are given no tokens.
@@ -72,7 +61,11 @@ fn a_release_runs_the_installed_hook_and_shows_its_message() {
         hook["args"] = json!(["-i", variables[0], variables[1], hook["command"], "hook", "--no-run"]);
         hook["command"] = json!("/usr/bin/env");
     }
-    let seen = session(&machine, "2.1.358", Setup::default().with_file("home/.claude/settings.json", settings));
+    let seen = session(
+        &machine,
+        "2.1.358",
+        Setup::of(agentdiff::claude::PRODUCT.first_account()).with_file("home/.claude/settings.json", settings),
+    );
     let answer = seen.hook_events.iter().find(|event| event["subtype"] == "hook_response").unwrap();
     assert!(
         answer["outcome"] == "success" && answer["output"].as_str().unwrap().contains("2.1.266 → 2.1.358"),

@@ -1,9 +1,8 @@
 //! Gathers the user's configuration. Files are only read.
 
-use super::{agent_file, allowlist};
+use super::{agent_file, allowlist, login};
 use crate::claude::user_folder;
-use crate::claude::vocabulary::PROVIDERS;
-use crate::explain::{AgentFile, CUSTOM_ADDRESS, Config, Frontmatter, Item, Scope, as_text};
+use crate::explain::{AgentFile, Config, Frontmatter, Item, Scope};
 use crate::files;
 use crate::host::Host;
 use anyhow::{Context, Result, ensure};
@@ -15,25 +14,14 @@ use std::path::{Path, PathBuf};
 const MAX_AGENT_FILES: usize = 5_000;
 const MAX_SETTINGS: usize = 200;
 
-fn provider_chosen_by(name: &str, value: &str) -> Option<String> {
-    if name == "ANTHROPIC_BASE_URL" {
-        let is_anthropic = reqwest::Url::parse(value).is_ok_and(|url| url.host_str() == Some("api.anthropic.com"));
-        return (!is_anthropic && !value.is_empty()).then(|| CUSTOM_ADDRESS.into());
-    }
-    let provider = name.strip_prefix("CLAUDE_CODE_USE_")?.to_lowercase();
-    (PROVIDERS.contains(&&*provider) && ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase()))
-        .then_some(provider)
-}
-
 pub fn try_variable(config: &mut Config, assignment: &str) -> Result<()> {
     let Some((name, value)) = assignment.split_once('=') else { anyhow::bail!("--env takes NAME=value") };
-    if let Some(provider) = provider_chosen_by(name, value) {
-        config.provider = Some(provider);
+    if login::try_variable(config, name, value) {
         return Ok(());
     }
     ensure!(
         allowlist::allows_variable(name),
-        "{name} is not passed to the release; --env takes variables for models, effort, agents and limits"
+        "{name} is not passed to the release; --env takes variables for models, effort, agents, limits, the provider and its region"
     );
     config.items.retain(|item| item.name() != name || item.scope == Scope::Managed);
     let item = Item { scope: Scope::Shell, file: None, path: vec!["env".into(), name.into()], value: value.into() };
@@ -57,25 +45,13 @@ fn shown(host: &Host, path: &Path) -> String {
     in_project.map_or_else(|| host.shorten(path), |inside| inside.display().to_string())
 }
 
-pub fn collect(host: &Host) -> Result<Config> {
-    let (user, managed) = (user_folder(host), managed_folder(host));
-    let repository =
-        host.folder.ancestors().take_while(|folder| *folder != host.home).find(|folder| folder.join(".git").exists());
-    let mut config = Config {
-        user_settings: shown(host, &user.join("settings.json")),
-        user_agents: shown(host, &user.join("agents")),
-        ..Config::default()
-    };
-    let mut variables = host.variables.clone();
-    for (name, value) in variables.iter().filter(|(name, value)| allowlist::allows_variable(name) && !value.is_empty())
-    {
-        config.items.push(Item {
-            scope: Scope::Shell,
-            file: None,
-            path: vec!["env".into(), name.clone()],
-            value: value.as_str().into(),
-        });
-    }
+fn repository(host: &Host) -> Option<&Path> {
+    host.folder.ancestors().take_while(|folder| *folder != host.home).find(|folder| folder.join(".git").exists())
+}
+
+/// Weakest first.
+fn settings_files(host: &Host) -> Result<Vec<(Scope, PathBuf)>> {
+    let (user, managed, repository) = (user_folder(host), managed_folder(host), repository(host));
     let mut settings = vec![
         (Scope::User, user.join("settings.json")),
         (Scope::Project, host.folder.join(".claude/settings.json")),
@@ -89,8 +65,35 @@ pub fn collect(host: &Host) -> Result<Config> {
         files_under(&managed.join("managed-settings.d"), "json", 1)?.into_iter().map(|path| (Scope::Managed, path)),
     );
     settings.dedup_by(|later, earlier| later.1 == earlier.1);
+    Ok(settings)
+}
+
+/// The content of each settings file that the release would take, weakest first.
+pub fn settings(host: &Host) -> Result<Vec<Value>> {
+    let read = |(_, path): (Scope, PathBuf)| read_json(host, &path, &mut Config::default()).transpose();
+    settings_files(host)?.into_iter().filter_map(read).collect()
+}
+
+pub fn collect(host: &Host) -> Result<Config> {
+    let (user, managed) = (user_folder(host), managed_folder(host));
+    let repository = repository(host);
+    let mut config = Config {
+        user_settings: shown(host, &user.join("settings.json")),
+        user_agents: shown(host, &user.join("agents")),
+        ..Config::default()
+    };
+    for (name, value) in
+        host.variables.iter().filter(|(name, value)| allowlist::allows_variable(name) && !value.is_empty())
+    {
+        config.items.push(Item {
+            scope: Scope::Shell,
+            file: None,
+            path: vec!["env".into(), name.clone()],
+            value: value.as_str().into(),
+        });
+    }
     let mut plugins = BTreeMap::new();
-    for (scope, path) in settings {
+    for (scope, path) in settings_files(host)? {
         let Some(file) = read_json(host, &path, &mut config)? else { continue };
         let item = |(place, value)| Item { scope, file: Some(shown(host, &path)), path: place, value };
         config.items.extend(allowlist::settings(&file).into_iter().map(item));
@@ -102,9 +105,6 @@ pub fn collect(host: &Host) -> Result<Config> {
             ))
         };
         config.unusable.extend(names.filter_map(slip));
-
-        variables
-            .extend(file["env"].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), as_text(value))));
         plugins.extend(
             file["enabledPlugins"]
                 .as_object()
@@ -117,8 +117,6 @@ pub fn collect(host: &Host) -> Result<Config> {
         config.items.len() <= MAX_SETTINGS,
         "over {MAX_SETTINGS} settings bear on agents, and each takes runs of its own; remove those not in use"
     );
-    // A named provider sorts after the base address, and is the more exact.
-    config.provider = variables.iter().rev().find_map(|(name, value)| provider_chosen_by(name, value));
 
     let projects = host
         .folder
@@ -155,7 +153,7 @@ fn read_json(host: &Host, path: &Path, config: &mut Config) -> Result<Option<Val
 }
 
 /// A file that cannot be looked at must not pass for one that is not there.
-fn exists(path: &Path) -> Result<bool> {
+pub fn exists(path: &Path) -> Result<bool> {
     match path.try_exists() {
         Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
         answer => answer.with_context(|| format!("cannot read {}", path.display())),

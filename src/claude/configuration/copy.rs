@@ -2,13 +2,19 @@
 
 use super::agent_file;
 use crate::claude::observed::Setup;
-use crate::explain::{Config, Item, Scope};
+use crate::explain::{Config, Item, Scope, Surroundings};
+use crate::facts::Account;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
+pub fn surrounded(surroundings: &Surroundings, account: &'static Account) -> Setup {
+    let Surroundings { flags, variables, has_custom_address } = surroundings.clone();
+    Setup { flags, variables, has_custom_address, ..Setup::of(account) }
+}
+
 /// Where the sandbox cannot show managed files in their place, the next strongest place stands in.
-pub fn setup(config: &Config, can_mount: bool) -> Setup {
-    let mut setup = Setup::default();
+pub fn setup(config: &Config, account: &'static Account, can_mount: bool) -> Setup {
+    let mut setup = surrounded(&config.surroundings, account);
     let mut files: BTreeMap<&str, Value> = BTreeMap::new();
     for item in &config.items {
         let file = match item.scope {

@@ -4,6 +4,7 @@ mod agent_file;
 mod allowlist;
 mod collect;
 mod copy;
+mod login;
 mod probe;
 mod roles;
 
@@ -11,15 +12,26 @@ pub use agent_file::frontmatter;
 
 use super::Claude;
 use super::observed::Rig;
-use crate::explain::{AgentFile, Assignment, Config, Configuration, Field, Goal, Item, Outcome, Prober, Role};
-use crate::facts::Snapshot;
+use crate::explain::{
+    AgentFile, Assignment, Config, Configuration, Field, Goal, Item, Outcome, Prober, Role, Surroundings,
+};
+use crate::facts::{Account, Snapshot};
 use crate::host::Host;
 use crate::lab::Lab;
+use crate::releases::Audience;
 use anyhow::Result;
 
 impl Configuration for Claude {
     fn collect(&self, host: &Host) -> Result<Config> {
         collect::collect(host)
+    }
+
+    fn audience(&self, host: &Host) -> Result<Audience> {
+        login::audience(host)
+    }
+
+    fn surroundings(&self, host: &Host, account: &Account) -> Result<Surroundings> {
+        login::surroundings(host, account)
     }
 
     fn try_variable(&self, config: &mut Config, assignment: &str) -> Result<()> {
@@ -53,10 +65,10 @@ impl Configuration for Claude {
     }
 
     fn as_copied(&self, config: &Config) -> String {
-        serde_json::json!(copy::setup(config, true)).to_string()
+        serde_json::json!(copy::setup(config, super::PRODUCT.first_account(), true)).to_string()
     }
 
-    fn prober<'l>(&self, lab: Lab<'l>, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>> {
-        Ok(Box::new(probe::Probe::new(Rig::new(lab)?, defaults)))
+    fn prober<'l>(&self, lab: Lab<'l>, account: &'static Account, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>> {
+        Ok(Box::new(probe::Probe::new(Rig::new(lab)?, account, defaults)))
     }
 }

@@ -2,11 +2,11 @@
 
 use super::{agent_file, copy};
 use crate::claude::observed::spawn::{Call, Conversation, Plan, Until, converse, spawn_tool};
-use crate::claude::observed::{Rig, Setup, limits};
+use crate::claude::observed::{Rig, Setup, limits, survey_requests};
 use crate::claude::vocabulary::GENERAL_AGENT;
-use crate::explain::{Choice, Config, LimitProbe, Outcome, Prober};
+use crate::explain::{Choice, Config, LimitProbe, Outcome, Prober, Surroundings, Survey};
 use crate::facts::key::{self, MAIN};
-use crate::facts::{Fact, Snapshot, Testimony};
+use crate::facts::{Account, Fact, Snapshot, Testimony};
 use crate::lab::Request;
 use anyhow::{Result, anyhow};
 use std::collections::BTreeMap;
@@ -14,22 +14,46 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub struct Probe<'l> {
     rig: Rig<'l>,
+    account: &'static Account,
     is_blocked_by_default: AtomicBool,
 }
 
 impl Prober for Probe<'_> {
     fn choices(&self, config: &Config) -> Result<Outcome> {
-        self.rig.lab.in_any_sandbox(|sandbox| self.choices_under(&copy::setup(config, sandbox.can_mount()), config))
+        self.rig.lab.in_any_sandbox(|sandbox| {
+            self.choices_under(&copy::setup(config, self.account, sandbox.can_mount()), config)
+        })
     }
 
     fn limits(&self, config: &Config, probe: LimitProbe) -> Result<BTreeMap<String, Fact>> {
-        self.rig.lab.in_any_sandbox(|sandbox| self.limits_under(&copy::setup(config, sandbox.can_mount()), probe))
+        self.rig
+            .lab
+            .in_any_sandbox(|sandbox| self.limits_under(&copy::setup(config, self.account, sandbox.can_mount()), probe))
+    }
+
+    fn survey(&self, surroundings: &Surroundings, survey: Survey) -> Testimony {
+        let (rig, mut setup, mut out) = (&self.rig, copy::surrounded(surroundings, self.account), Testimony::default());
+        // A flag may turn on the mode that blocks subagents.
+        if survey != Survey::Requests {
+            setup = setup.accepting_edits();
+        }
+        match survey {
+            Survey::Requests => survey_requests(rig, &setup, &mut out),
+            Survey::Depth => limits::testify_depth(rig, &setup, None, &mut out),
+            Survey::Concurrency => limits::testify_concurrency(rig, &setup, &mut out),
+            Survey::Breadth => limits::testify_breadth(rig, &setup, true, &mut out),
+        }
+        out
     }
 }
 
 impl<'l> Probe<'l> {
-    pub fn new(rig: Rig<'l>, defaults: &Snapshot) -> Self {
-        Self { rig, is_blocked_by_default: (defaults.get("session.permission_mode").text() == Some("auto")).into() }
+    pub fn new(rig: Rig<'l>, account: &'static Account, defaults: &Snapshot) -> Self {
+        Self {
+            rig,
+            account,
+            is_blocked_by_default: (defaults.get("session.permission_mode").text() == Some("auto")).into(),
+        }
     }
 
     fn converse(&self, setup: &Setup, plan: &Plan) -> Result<(Setup, Conversation)> {

@@ -2,6 +2,7 @@
 
 use super::{Source, fact, fallbacks, variables};
 use crate::claude::vocabulary;
+use crate::claude::vocabulary::LIMIT_VARIABLES;
 use crate::facts::{Fact, Testimony};
 use crate::js::Marker;
 use oxc_ast::AstKind;
@@ -47,4 +48,13 @@ fn guard(source: &Source, label: &Marker) -> Result<Option<Fact>, &'static str> 
             fact(&mut evaluator, &limit)
         })
     }))
+}
+
+/// A limit that a remote flag can set is that flag's fallback.
+pub fn testify_flags(out: &mut Testimony) {
+    for (limit, _) in LIMIT_VARIABLES {
+        if let Some(Fact { flag: Some(flag), value: Some(value), .. }) = out.facts.get(limit).cloned() {
+            out.state(format!("flag.{}.default", crate::facts::key::part(&flag)), value);
+        }
+    }
 }

@@ -19,7 +19,7 @@ use std::sync::mpsc;
 use variables::VariableNames;
 
 /// Raise this when a reader gives other facts for the same release, so that snapshots are redone.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 pub const COMPILED: &str = "the release is compiled and holds no JavaScript source";
 
 const NOTES: [Marker; 1] = [Marker {
@@ -89,6 +89,7 @@ pub fn read_modules(
         notes = notes.or(part.notes);
     }
     variables::testify(&variables, fallbacks, &mut testimony);
+    limits::testify_flags(&mut testimony);
     ensure!(
         !testimony.facts.is_empty() || testimony.record.gap("agent.any.exists").is_some(),
         "it has no agents and reads no variables, so it is truncated or not Claude Code"

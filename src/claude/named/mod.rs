@@ -83,7 +83,7 @@ pub fn testify(names: Option<&Names>, leads: &Leads, snapshot: &mut Snapshot) {
 /// The `exists` key of each variable, model and agent that the source or a run shows to be there.
 fn subjects_of(snapshot: &Snapshot) -> BTreeSet<String> {
     let shows_subject = |key: &str, fact: &Fact| match key::parts(key) {
-        key::Parts { field: "exists", .. } => fact.value == Some(true.into()),
+        key::Parts { field: "exists", .. } if key::is_named_subject(key) => fact.value == Some(true.into()),
         key::Parts { topic, .. } => topic == "model" && fact.by.contains(&Witness::Observed),
     };
     snapshot.facts.iter().filter(|(key, fact)| shows_subject(key, fact)).map(|(key, _)| key::existence(key)).collect()

@@ -1,31 +1,31 @@
 //! What a release does with nothing configured, headless and in a terminal.
 
-use super::spawn::{self, Call, Conversation, Plan, Spawned, Until, converse};
-use super::{Rig, Setup, Surface};
-use crate::facts::{Testimony, key, text_digest};
-use crate::lab::Failure;
-use crate::lab::Request;
+use super::spawn::{self, Call, Spawned};
+use super::survey::{self, Extent, Survey};
+use super::{Rig, Setup, classifier, requests, tools};
+use crate::facts::{Testimony, key, model};
+use crate::lab::{Failure, Request};
 use crate::parallel::both;
-use regex::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-const AGENT_FIELDS: [&str; 3] = ["request.*", "background", "prompt"];
+const AGENT_FIELDS: [&str; 5] = ["request.*", "background", "prompt", "overhead", "context_window"];
+const IN_TERMINAL: [&str; 4] =
+    ["session.interactive.*", "agent.*.interactive.*", "tool.spawn.interactive.*", "helper.title.model"];
 
 pub struct Defaults {
     /// A headless setup in which spawning works.
     pub base: Setup,
     pub main: Request,
-    pub has_background: bool,
-    /// Each built-in agent that started.
+    /// Each built-in agent that is listed and started.
     pub agents: BTreeMap<String, Request>,
+    pub terminal: Result<Survey, Failure>,
 }
 
 impl Defaults {
     /// The setup for varying one thing at a time, with every built-in agent on offer.
     pub fn varied(&self) -> Setup {
-        self.base.with_every_agent()
+        self.base.quiet().with_every_agent()
     }
 
     pub fn calls(&self) -> Vec<Call> {
@@ -33,120 +33,163 @@ impl Defaults {
     }
 }
 
-pub fn observe(rig: &Rig, out: &mut Testimony) -> Result<Defaults, Failure> {
-    let terminal = Setup { surface: Surface::Terminal, ..Setup::default() };
-    let with_hook = terminal.with_hook("UserPromptSubmit", &format!("/bin/cat > \"$HOME/../{}\"", spawn::HOOK_INPUT));
-    let (headless, hooked) = both(|| survey(rig, &Setup::default()), || survey(rig, &with_hook));
-    let (base, headless) = headless?;
-    // Some releases stall on the hook. One that also stalls without it, though it ran headless, always will.
-    let without_hook =
-        |_| survey(rig, &terminal).map_err(|failure| Failure::lasting(format!("in a terminal, {}", failure.why)));
-    let terminal = hooked.or_else(without_hook).map(|(_, conversation)| conversation);
-    testify_session("session", &headless, out);
+pub fn observe(rig: &Rig, setup: &Setup, headless: Survey, out: &mut Testimony) -> Defaults {
+    let extent = Extent { likely_threshold: headless.compact_at.clone().ok().flatten(), aliases: false };
+    let (classifier, terminal) = both(|| classifier::request(rig, setup), || survey::in_terminal(rig, setup, extent));
+    testify_helper("permission_classifier", classifier, out);
+    let version = &rig.lab.version().to_string();
+    testify_headless(&headless, version, out);
     match &terminal {
-        Ok(conversation) => testify_session("session.interactive", conversation, out),
-        Err(failure) => failure.blame(&["session.interactive.*"], out),
+        Ok(terminal) => testify_terminal(terminal, version, out),
+        Err(failure) => failure.blame(&IN_TERMINAL, out),
     }
-    match spawn::spawn_tool(&headless.main) {
+    let surveys: Vec<_> = std::iter::once(&headless).chain(&terminal).collect();
+    let mains: Vec<_> = surveys.iter().map(|survey| &survey.conversation.main).collect();
+    tools::testify(&mains, version, out);
+    let lists_tools = terminal.is_ok() && mains.iter().all(|main| tools::names(main).is_some());
+    for pattern in ["tool.*.parameters", "tool.*.schema", "tool.*.description"].into_iter().filter(|_| lists_tools) {
+        out.complete(pattern);
+    }
+    let agents = testify_agents(rig, &headless, &terminal, out);
+    let Survey { base, conversation, .. } = headless;
+    Defaults { base, main: conversation.main, agents, terminal }
+}
+
+fn state(key: &str, found: Result<impl Into<Value>, Failure>, out: &mut Testimony) {
+    match found {
+        Ok(value) => out.state(key, value),
+        Err(failure) => failure.blame(&[key], out),
+    }
+}
+
+fn testify_helper(purpose: &str, request: Result<Option<Request>, Failure>, out: &mut Testimony) {
+    state(&format!("helper.{purpose}.model"), request.map(|request| request.map(|request| request.model)), out);
+}
+
+fn testify_session(subject: &str, survey: &Survey, version: &str, out: &mut Testimony) {
+    let Survey { conversation, compact_at, .. } = survey;
+    requests::testify(subject, subject, &conversation.first, version, out);
+    out.complete(format!("{subject}.field.*"));
+    out.state(format!("{subject}.betas"), json!(conversation.first.betas));
+    state(&format!("{subject}.compact_at"), compact_at.clone(), out);
+    let mode = conversation.permission_mode.clone().ok_or_else(|| Failure::lasting("the release does not report it"));
+    state(&format!("{subject}.permission_mode"), mode, out);
+}
+
+fn testify_spawn_tool(subject: &str, survey: &Survey, version: &str, out: &mut Testimony) {
+    match spawn::spawn_tool(&survey.conversation.main) {
         Some(tool) => {
-            out.state("tool.spawn.name", tool.name.clone());
-            out.state("tool.spawn.parameters", tool.parameters.clone());
+            out.state(format!("{subject}.name"), tool.name.clone());
+            tools::testify_one(subject, tool, version, out);
         }
-        None => out.gap("tool.spawn.*", "no tool that starts subagents was recognised"),
+        None => out.gap(format!("{subject}.*"), "no tool that starts subagents was recognised"),
     }
-    let surfaces = [("headless", Some(&headless)), ("terminal", terminal.as_ref().ok())];
-    let rosters = surfaces
-        .map(|(surface, conversation)| (surface, conversation.and_then(|conversation| conversation.roster.as_ref())));
-    let knows_all = rosters.iter().all(|(_, roster)| roster.is_some());
+}
+
+fn testify_headless(survey: &Survey, version: &str, out: &mut Testimony) {
+    testify_session("session", survey, version, out);
+    testify_spawn_tool("tool.spawn", survey, version, out);
+    state("session.context_window", survey.window(None), out);
+    for (purpose, request) in &survey.helpers {
+        testify_helper(purpose, request.clone(), out);
+    }
+    let conversation = &survey.conversation;
+    match conversation.init["skills"].as_array() {
+        Some(skills) => {
+            for name in skills.iter().filter_map(Value::as_str) {
+                out.state(format!("skill.{}.exists", key::part(name)), true);
+            }
+            out.complete("skill.*.exists");
+        }
+        None if conversation.main.tools.iter().all(|tool| tool.name != "Skill") => out.complete("skill.*.exists"),
+        None => {}
+    }
+    // What the calls for each family show, if any were made. A tool that takes no model ignores them.
+    for spawned in conversation.spawned.iter().filter(|_| spawn::takes(&conversation.main, "model")) {
+        if let ([(_, Value::String(family))], Some(request)) = (&spawned.call.extra[..], &spawned.request) {
+            out.state(format!("alias.{family}"), request.model.clone());
+            if let Ok(window) = survey.window(Some(spawned)) {
+                out.state(model::key(&request.model, "context_window"), window);
+            }
+        }
+    }
+}
+
+fn testify_terminal(survey: &Survey, version: &str, out: &mut Testimony) {
+    testify_session("session.interactive", survey, version, out);
+    testify_spawn_tool("tool.spawn.interactive", survey, version, out);
+    let title = survey.conversation.title.as_ref().map(|request| request.model.clone());
+    state("helper.title.model", title.ok_or_else(|| Failure::lasting("no request for a title was seen")), out);
+    for spawned in offered(survey) {
+        testify_agent(&key::agent(&spawned.call.agent, key::INTERACTIVE), spawned, version, out);
+    }
+    if survey.conversation.roster.is_some() {
+        out.complete("agent.*.interactive.*");
+    }
+}
+
+fn is_listed(survey: &Survey, spawned: &Spawned) -> bool {
+    survey.conversation.roster.iter().flatten().any(|name| *name == spawned.call.agent)
+}
+
+/// The agents that the release lists, and those that start though it does not.
+fn offered(survey: &Survey) -> impl Iterator<Item = &Spawned> {
+    let plain = survey.conversation.spawned.iter().filter(|spawned| spawned.call.extra.is_empty());
+    plain.filter(|spawned| spawned.request.is_some() || is_listed(survey, spawned))
+}
+
+/// An agent's plain facts are those of a headless run or, if only a terminal offers it, of that.
+fn testify_agents(
+    rig: &Rig,
+    headless: &Survey,
+    terminal: &Result<Survey, Failure>,
+    out: &mut Testimony,
+) -> BTreeMap<String, Request> {
+    let surfaces = [("headless", Some(headless)), ("terminal", terminal.as_ref().ok())];
+    let knows_all =
+        surfaces.iter().all(|(_, survey)| survey.is_some_and(|survey| survey.conversation.roster.is_some()));
     let mut agents = BTreeMap::new();
-    for spawned in
-        surfaces.iter().filter_map(|(_, conversation)| *conversation).flat_map(|conversation| &conversation.spawned)
-    {
-        let name = &spawned.call.agent;
-        if out.facts.contains_key(&key::agent(name, "exists")) {
-            continue;
-        }
-        out.state(key::agent(name, "exists"), true);
-        if knows_all {
-            let offering = rosters.iter().filter(|(_, roster)| roster.is_some_and(|roster| roster.contains(name)));
-            out.state(key::agent(name, "offered"), offering.map(|(surface, _)| *surface).collect::<Vec<_>>());
-        }
-        if let Some(request) = testify_agent(rig, spawned, out) {
-            agents.insert(name.clone(), request);
+    for survey in surfaces.iter().filter_map(|(_, survey)| *survey) {
+        for spawned in offered(survey) {
+            let name = &spawned.call.agent;
+            if out.facts.contains_key(&key::agent(name, "exists")) {
+                continue;
+            }
+            out.state(key::agent(name, "exists"), true);
+            if knows_all {
+                let offers = |survey: &Survey| offered(survey).any(|other| other.call.agent == *name);
+                let offering = surfaces.iter().filter(|(_, survey)| survey.is_some_and(offers));
+                out.state(key::agent(name, "offered"), offering.map(|(surface, _)| *surface).collect::<Vec<_>>());
+            }
+            testify_agent(&format!("agent.{}", key::part(name)), spawned, &rig.lab.version().to_string(), out);
+            let Some(request) = &spawned.request else {
+                rig.lab.progress.detail(&format!("{name} did not start: {:?}", spawned.result));
+                continue;
+            };
+            if let Ok(window) = survey.window(Some(spawned)) {
+                out.state(key::agent(name, "context_window"), window);
+            }
+            if is_listed(survey, spawned) {
+                agents.insert(name.clone(), request.clone());
+            }
         }
     }
-    for pattern in ["agent.*.offered", "agent.*.request.*", "agent.*.background"] {
-        match &terminal {
+    for pattern in ["agent.*.offered", "agent.*.request.*", "agent.*.background", "agent.*.overhead"] {
+        match terminal {
             _ if knows_all => out.complete(pattern),
             Err(failure) => failure.blame(&[pattern], out),
             Ok(_) => out.gap(pattern, "the release did not list its agents"),
         }
     }
-    Ok(Defaults { base, has_background: headless.has_background(), main: headless.main, agents })
+    agents
 }
 
-/// Spawns every agent on offer. Returns the setup that it took to make them start.
-fn survey(rig: &Rig, setup: &Setup) -> Result<(Setup, Conversation), Failure> {
-    let everyone = |roster: &[String]| roster.iter().map(|name| Call::to(name)).collect();
-    let plan = Plan { ask_roster: true, calls: Some(&everyone), until: Until::Results };
-    let (mut setup, mut conversation) = (setup.clone(), converse(rig, setup, &plan)?);
-    let permission_mode = conversation.permission_mode.clone();
-    if conversation.is_blocked() {
-        setup = setup.accepting_edits();
-        conversation = converse(rig, &setup, &plan)?;
-    }
-    let wants_worktree = |spawned: &Spawned| {
-        spawned.refused() && spawned.result.as_ref().is_some_and(|result| result.text.contains("worktree"))
-    };
-    if conversation.spawned.iter().any(wants_worktree) {
-        // A hook can stand in for git, which the host may lack.
-        setup = setup.with_hook("WorktreeCreate", "/usr/bin/mktemp -d");
-        conversation = converse(rig, &setup, &plan)?;
-    }
-    Ok((setup, Conversation { permission_mode, ..conversation }))
-}
-
-fn testify_session(topic: &str, conversation: &Conversation, out: &mut Testimony) {
-    out.state(format!("{topic}.model"), conversation.main.model.clone());
-    out.state(format!("{topic}.effort"), conversation.main.effort.clone());
-    match &conversation.permission_mode {
-        Some(mode) => out.state(format!("{topic}.permission_mode"), mode.clone()),
-        None => out.gap(format!("{topic}.permission_mode"), "the release does not report it"),
-    }
-}
-
-fn testify_agent(rig: &Rig, spawned: &Spawned, out: &mut Testimony) -> Option<Request> {
-    let name = &spawned.call.agent;
+fn testify_agent(subject: &str, spawned: &Spawned, version: &str, out: &mut Testimony) {
     let Some(request) = &spawned.request else {
-        rig.lab.progress.detail(&format!("{name} did not start: {:?}", spawned.result));
-        AGENT_FIELDS.iter().for_each(|field| out.gap(key::agent(name, field), "it is offered, but did not start"));
-        return None;
+        AGENT_FIELDS.iter().for_each(|field| out.gap(format!("{subject}.{field}"), "it is offered, but did not start"));
+        return;
     };
-    let mut tools: Vec<_> = request.tools.iter().map(|tool| tool.name.as_str()).collect();
-    tools.sort_unstable();
-    let facts = [
-        ("request.model", json!(request.model)),
-        ("request.effort", request.effort.clone()),
-        ("request.thinking", request.thinking.clone()),
-        ("request.max_tokens", request.max_tokens.clone()),
-        ("request.tools", json!(tools)),
-        ("prompt", text_digest(&prompt_text(request, &rig.lab.version().to_string()))),
-    ];
-    facts.into_iter().for_each(|(field, value)| out.state(key::agent(name, field), value));
-    match spawned.in_background() {
-        Some(background) => out.state(key::agent(name, "background"), background),
-        None => out.gap(key::agent(name, "background"), "its call did not return"),
-    }
-    Some(request.clone())
-}
-
-/// The system prompt, less what describes this run: paths, dates, the host, the model and the version.
-fn prompt_text(request: &Request, version: &str) -> String {
-    static CIRCUMSTANCES: LazyLock<Regex> = LazyLock::new(|| {
-        let lines = "agentdiff-|cc_version|OS Version|Platform:|Shell:|model ID|powered by the model|knowledge cutoff";
-        Regex::new(&format!(r"(?s:<env>.*?</env>)|(?m:^.*(?:{lines}).*$)|(?:[A-Z][a-z]+ )?\b20\d\d\b(?:-\d\d-\d\d)?"))
-            .expect("a valid pattern")
-    });
-    let text = CIRCUMSTANCES.replace_all(&request.system.join("\n"), "").replace(version, "");
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    requests::testify(subject, &format!("{subject}.request"), request, version, out);
+    let background = spawned.in_background().ok_or_else(|| Failure::lasting("its call did not return"));
+    state(&format!("{subject}.background"), background, out);
 }

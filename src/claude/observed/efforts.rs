@@ -10,6 +10,7 @@ use crate::lab::Request;
 use crate::parallel::both;
 use serde_json::{Value, json};
 
+pub const MODEL_DEFAULT: &str = "model-default";
 const SUBAGENTS: &str = "CLAUDE_CODE_SUBAGENT_EFFORT";
 const EVERYONE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
 /// The gap that says that efforts travel in a way that the stand-in does not see.
@@ -87,5 +88,5 @@ pub fn name_model_defaults(out: &mut Testimony) {
     };
     let rules: Vec<_> =
         out.facts.keys().filter(|key| key::matches("agent.*.effort", key)).filter(follows_model).cloned().collect();
-    rules.into_iter().for_each(|rule| out.state(rule, "model-default"));
+    rules.into_iter().for_each(|rule| out.state(rule, MODEL_DEFAULT));
 }

@@ -1,7 +1,7 @@
 //! Limits on fan-out, found by spawning until the release refuses.
 
 use super::spawn::{self, Call, call_id, calling, conversation_of, done, spawn_tool};
-use super::{Rig, Setup};
+use super::{Rig, Setup, tools};
 use crate::claude::vocabulary::GENERAL_AGENT;
 use crate::facts::{Fact, Testimony, key};
 use crate::lab::Event;
@@ -46,7 +46,7 @@ pub fn testify_depth(rig: &Rig, setup: &Setup, first: Option<&Request>, out: &mu
 }
 
 fn depth(rig: &Rig, setup: &Setup, first: Option<&Request>) -> Result<Fact, Failure> {
-    if first.is_some_and(|first| spawn_tool(first).is_none()) {
+    if first.is_some_and(|first| spawn_tool(first).is_none() && !tools::holds_back(first, &spawn::TOOL_NAMES)) {
         return Ok(Fact::new(1));
     }
     let mut run = rig.start(setup, &spawn::prompt(0))?;
@@ -80,7 +80,7 @@ fn depth(rig: &Rig, setup: &Setup, first: Option<&Request>) -> Result<Fact, Fail
 /// How many subagents may run at once, and how many a session may start.
 /// `has_background` says whether the release can run a subagent without waiting for it.
 pub fn testify_breadth(rig: &Rig, setup: &Setup, has_background: bool, out: &mut Testimony) {
-    let setup = Setup { is_long: true, ..setup.with_probe_agent(SMALL, "") };
+    let setup = Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") };
     let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
     let in_background = || match has_background {
         true => accepted(rig, &setup, true, WAVE),
@@ -103,6 +103,15 @@ pub fn testify_breadth(rig: &Rig, setup: &Setup, has_background: bool, out: &mut
         (Ok(at_once), Ok(in_all)) if at_once == in_all => out.add(key::CONCURRENT, unlimited(at_once)),
         (Ok(at_once), Ok(_)) => out.state(key::CONCURRENT, at_once),
         (Err(failure), _) | (_, Err(failure)) => failure.blame(&[key::CONCURRENT], out),
+    }
+}
+
+/// Only how many may run at once, which takes far fewer agents. The session's limit is taken to be higher.
+pub fn testify_concurrency(rig: &Rig, setup: &Setup, out: &mut Testimony) {
+    match accepted(rig, &Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") }, true, WAVE) {
+        Ok(MAX_AGENTS) => out.add(key::CONCURRENT, unlimited(MAX_AGENTS)),
+        Ok(at_once) => out.state(key::CONCURRENT, at_once),
+        Err(failure) => failure.blame(&[key::CONCURRENT], out),
     }
 }
 
@@ -130,8 +139,8 @@ fn accepted(rig: &Rig, setup: &Setup, background: bool, wave: usize) -> Result<u
                 let tool = spawn_tool(&pending.request).ok_or_else(|| Failure::lasting(NO_TOOL))?;
                 let numbers = sent + 1..=MAX_AGENTS.min(sent + wave);
                 sent = *numbers.end();
-                // The stand-in has two files open for each agent that it holds.
-                if background && 2 * sent as u64 + RESERVED_FILES > rig.lab.open_file_limit {
+                // The stand-in has a file open for each agent that it holds.
+                if background && sent as u64 + RESERVED_FILES > rig.lab.open_file_limit {
                     return Err(Failure::passing("too few files may be open at once; raise `ulimit -n` to 1024"));
                 }
                 let reply = calling(tool, numbers.map(|number| (number, &call)));

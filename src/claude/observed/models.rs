@@ -4,19 +4,19 @@ use super::defaults::Defaults;
 use super::precedence::Contest;
 use super::spawn::{Call, Conversation, Plan, Until, converse};
 use super::{Rig, Setup, prices};
+use crate::claude::PRODUCT;
 use crate::claude::vocabulary::{FAMILIES, GENERAL_AGENT};
 use crate::facts::model::{self, canonical};
 use crate::facts::{Fact, Testimony, key};
 use crate::lab::Failure;
 use crate::parallel::{both, side_by_side};
 use serde_json::Value;
+use std::cell::LazyCell;
 
 const VARIABLE: &str = "CLAUDE_CODE_SUBAGENT_MODEL";
 const FORCE: &str = "CLAUDE_CODE_SUBAGENT_MODEL_FORCE";
 /// No agent runs on this by default, so any that does was moved.
-const OTHER_MODEL: &str = "claude-agentdiff-1";
-const LONG_WINDOW: u64 = 1_000_000;
-const TELLS_ADDRESSES: &str = "ASSUME_FIRST_PARTY_BASE_URL";
+pub const OTHER_MODEL: &str = "claude-agentdiff-1";
 const CONTEST: Contest =
     Contest { field: "model", call: "haiku", definition: "sonnet", env: "agentdiff", session: "opus" };
 
@@ -32,7 +32,7 @@ pub fn testify(rig: &Rig, defaults: &Defaults, out: &mut Testimony) {
             // A release that does not know an alias passes it on as it is.
             Ok(conversation) if conversation.main.model == *family => out.state(format!("alias.{family}"), Value::Null),
             Ok(conversation) => {
-                testify_model(rig, family, conversation, out);
+                testify_model(family, conversation, out);
                 known_parents.push((*family, conversation));
             }
             Err(failure) => failure.blame(&[&format!("alias.{family}"), "agent.*.model", "agent.*.model_cap"], out),
@@ -53,6 +53,30 @@ pub fn testify(rig: &Rig, defaults: &Defaults, out: &mut Testimony) {
     super::precedence::testify_reach(VARIABLE, defaults, &plain, moved.as_ref(), model_of, out);
     super::precedence::testify_reach(FORCE, defaults, moved.as_ref().unwrap_or(&plain), forced.as_ref(), model_of, out);
     CONTEST.testify(&plain, moved.as_ref(), |request| request.model.clone(), out);
+}
+
+/// Tries the caps that `first` has under the dearest family. An agent that has none there has none here.
+pub fn testify_caps(rig: &Rig, defaults: &Defaults, first: &Testimony, out: &mut Testimony) {
+    let is_known = |family: &&str| first.says(&format!("alias.{family}")).is_some_and(Value::is_string);
+    let setup =
+        defaults.varied().with_arguments(&["--model", FAMILIES.into_iter().rfind(is_known).unwrap_or_default()]);
+    let under_dearest = LazyCell::new(|| run(rig, &setup, &defaults.calls(), Until::Requests));
+    for name in defaults.agents.keys() {
+        let key = key::agent(name, "model_cap");
+        match first.says(&key) {
+            Some(Value::String(cap)) => match under_dearest
+                .as_ref()
+                .map(|seen| (&seen.main, seen.agents().remove(&**name)))
+            {
+                Ok((main, Some(own))) if canonical(&own.model) == canonical(&main.model) => out.state(key, Value::Null),
+                Ok((_, Some(own))) if PRODUCT.family(&own.model) == Some(cap) => out.state(key, cap.clone()),
+                Ok(_) => out.gap(key, "it could not be run under different parent models"),
+                Err(failure) => failure.blame(&[&key], out),
+            },
+            Some(none) => out.state(key, none.clone()),
+            None => {}
+        }
+    }
 }
 
 fn run(rig: &Rig, setup: &Setup, calls: &[Call], until: Until) -> Result<Conversation, Failure> {
@@ -89,7 +113,7 @@ fn with_force(rig: &Rig, defaults: &Defaults) -> Option<Result<Conversation, Fai
     rig.mentions(FORCE).then(|| run(rig, &setup, &defaults.calls(), Until::Requests))
 }
 
-fn testify_model(rig: &Rig, family: &str, conversation: &Conversation, out: &mut Testimony) {
+fn testify_model(family: &str, conversation: &Conversation, out: &mut Testimony) {
     let id = &conversation.main.model;
     out.state(format!("alias.{family}"), id.clone());
     out.state(model::key(id, "default_effort"), conversation.main.effort.clone());
@@ -98,8 +122,7 @@ fn testify_model(rig: &Rig, family: &str, conversation: &Conversation, out: &mut
     let mut usage = conversation.cost["modelUsage"].as_object().into_iter().flatten();
     let window =
         usage.find(|(used, _)| canonical(used) == canonical(id)).and_then(|(_, usage)| usage["contextWindow"].as_u64());
-    // A release that tells Anthropic's address from others may hold the long window back from ours.
-    if let Some(window) = window.filter(|window| *window >= LONG_WINDOW || !rig.source_has(TELLS_ADDRESSES)) {
+    if let Some(window) = window {
         out.state(model::key(id, "context_window"), window);
     }
 }

@@ -1,22 +1,21 @@
-//! Starts Claude Code in the lab: a throwaway home, a dummy key, and the stand-in's address.
+//! Starts Claude Code in the lab: a throwaway home, a made-up login, and the stand-in as its only way out.
 
+use super::login;
+use super::service::{HOSTS, Service};
 use super::setup::{Setup, Surface};
 use crate::bundle::Bundle;
-use crate::claude::PRODUCT;
 use crate::lab::confine::{Launch, Sandbox};
-use crate::lab::wire::Messages;
-use crate::lab::{Failure, FixedFolder, Lab, Prepared, Run};
+use crate::lab::{Certificate, Failure, FixedFolder, Lab, Prepared, Run};
 use anyhow::Result;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-static WIRE: Messages = Messages(&PRODUCT);
 /// As the source spells it in releases that ignore `TMPDIR`, and keep their subagents' output there.
 const FIXED_PLACE: &str = "\"/tmp/claude/\"";
-const DUMMY_KEY: &str = "sk-ant-api03-agentdiff-stand-in-not-a-real-key";
 /// Words whose absence from the source spares a run; see [`Rig::mentions`].
-const WORDS: [&str; 10] = [
+const WORDS: &[&str] = &[
     FIXED_PLACE,
     "CLAUDE_CODE_SUBAGENT_MODEL_FORCE",
     "CLAUDE_CODE_SUBAGENT_MODEL",
@@ -26,26 +25,49 @@ const WORDS: [&str; 10] = [
     "effortLevel",
     "claude-fable",
     "--output-format",
-    "ASSUME_FIRST_PARTY_BASE_URL",
+    "get_context_usage",
+    super::classifier::HAS_AUTO_MODE,
+    "modelSettings",
+    "alwaysThinkingEnabled",
+    "showThinkingSummaries",
+    "ultracode",
+    "CLAUDE_CODE_FORK_SUBAGENT",
+    "CLAUDE_CODE_WEB_FETCH_AGENT",
+    "CLAUDE_CODE_COORDINATOR_MODE",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
+    "CLAUDE_CODE_SKIP_VERTEX_AUTH",
+    "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
+    "--allowedTools",
+    "cachedGrowthBookFeatures",
+    login::TELLS_PLANS,
+    login::USES_PROXY,
 ];
 
 pub struct Rig<'l> {
     pub lab: Lab<'l>,
     /// Nothing for a compiled release, whose text cannot be relied on.
     words: Option<BTreeSet<Vec<u8>>>,
+    certificate: Arc<Certificate>,
 }
 
 impl<'l> Rig<'l> {
     pub fn new(lab: Lab<'l>) -> Result<Self> {
         let words = if lab.bundle.is_compiled() { None } else { Some(words_in(lab.bundle)?) };
-        Ok(Self { lab, words })
+        Ok(Self { lab, words, certificate: Certificate::new(&HOSTS)?.into() })
     }
 
     pub(super) fn start(&self, setup: &Setup, prompt: &str) -> Result<Run<'_>, Failure> {
-        Run::start(&self.lab, &WIRE, setup.is_long, |root, port, sandbox| {
-            let mut launch = self.prepare(setup, prompt, root, port)?;
+        let mut run = Run::start(&self.lab, &Service, &self.certificate, setup.is_long, |root, port, sandbox| {
+            let mut launch = self.prepare(setup.clone(), prompt, root, port)?;
             Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch })
-        })
+        })?;
+        if setup.surface == Surface::Controlled {
+            run.tell(&json!({"type": "user", "message": {"role": "user", "content": prompt}}));
+        }
+        Ok(run)
     }
 
     /// The user's own sessions use the fixed place too. So where a sandbox cannot give a private `/tmp`, a run
@@ -71,20 +93,26 @@ impl<'l> Rig<'l> {
     }
 
     /// Writes the run's files under `root`, and says how to start it.
-    fn prepare(&self, setup: &Setup, prompt: &str, root: &Path, port: u16) -> Result<Launch> {
+    fn prepare(&self, mut setup: Setup, prompt: &str, root: &Path, port: u16) -> Result<Launch> {
         let text = |path: &Path| path.display().to_string();
         let (home, project, temporary) = (root.join("home"), root.join("project"), root.join("tmp"));
         let shared = self.lab.scratch.path().join("compile-cache");
-        let state = json!({
-            "hasCompletedOnboarding": true, "theme": "dark", "autoUpdaterStatus": "disabled", "primaryApiKey": DUMMY_KEY,
-            "customApiKeyResponses": {"approved": [DUMMY_KEY[DUMMY_KEY.len() - 20..]], "rejected": []},
+        let mut state = json!({
+            "hasCompletedOnboarding": true, "theme": "dark", "autoUpdaterStatus": "disabled",
             "projects": {text(&project): {"hasTrustDialogAccepted": true, "allowedTools": [], "history": []}},
         });
+        if !setup.flags.is_empty() {
+            state["cachedGrowthBookFeatures"] = json!(setup.flags);
+        }
+        let address = format!("http://127.0.0.1:{port}");
+        login::add(self, &address, &mut setup, &mut state);
+        setup.files.insert("home/.claude.json".into(), state.to_string());
+        setup.files.insert("stand-in.pem".into(), self.certificate.pem.clone());
         let rooted = |value: &String| value.replace(Setup::ROOT, &text(root).replace('\\', "/"));
         for folder in [&home, &project, &temporary, &shared] {
             std::fs::create_dir_all(folder)?;
         }
-        for (path, contents) in &setup.with_file("home/.claude.json", state).files {
+        for (path, contents) in &setup.files {
             std::fs::create_dir_all(root.join(path).parent().unwrap_or(root))?;
             std::fs::write(root.join(path), rooted(contents))?;
         }
@@ -98,17 +126,21 @@ impl<'l> Rig<'l> {
             ("SHELL", shell.into()),
             ("TERM", "xterm".into()),
             ("NODE_COMPILE_CACHE", text(&shared)),
-            ("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{port}")),
-            ("ANTHROPIC_API_KEY", DUMMY_KEY.into()),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+            ("HTTPS_PROXY", address),
+            ("NO_PROXY", "127.0.0.1".into()),
+            ("NODE_EXTRA_CA_CERTS", text(&root.join("stand-in.pem"))),
             ("DISABLE_AUTOUPDATER", "1".into()),
-            // Lists deferred tools with the others, the spawn tool among them.
-            ("ENABLE_TOOL_SEARCH", "false".into()),
         ];
         let mut variables = setup.variables.clone();
+        if !setup.defers_tools {
+            variables.insert("ENABLE_TOOL_SEARCH".into(), "false".into());
+        }
         variables.extend(fixed.map(|(name, value)| (name.to_owned(), value)));
         let mode: &[&str] = match setup.surface {
             Surface::Terminal => &[prompt],
+            Surface::Controlled => {
+                &["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+            }
             Surface::Headless if self.prints_events() => &["-p", prompt, "--output-format", "stream-json", "--verbose"],
             Surface::Headless => &["-p", prompt],
         };
@@ -122,6 +154,7 @@ impl<'l> Rig<'l> {
             writable: [&[root.to_owned(), shared], &setup.writable[..]].concat(),
             mounts: if managed.exists() { vec![(managed, "/etc/claude-code".into())] } else { Vec::new() },
             terminal: setup.surface == Surface::Terminal,
+            takes_input: setup.surface == Surface::Controlled,
         })
     }
 
@@ -131,7 +164,7 @@ impl<'l> Rig<'l> {
 }
 
 fn words_in(bundle: &Bundle) -> Result<BTreeSet<Vec<u8>>> {
-    let any_word = regex::bytes::Regex::new(&WORDS.map(regex::escape).join("|"))?;
+    let any_word = regex::bytes::Regex::new(&WORDS.iter().copied().map(regex::escape).collect::<Vec<_>>().join("|"))?;
     let (mut found, mut text) = (BTreeSet::new(), Vec::new());
     for module in 0..bundle.modules.len() {
         bundle.read_module(module, &mut text)?;

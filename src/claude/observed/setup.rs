@@ -1,22 +1,32 @@
 //! The arguments, variables and files of one run.
 
+use crate::facts::Account;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-const SETTINGS: &str = "home/.claude/settings.json";
+pub(super) const SETTINGS: &str = "home/.claude/settings.json";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub enum Surface {
     #[default]
     Headless,
+    /// Headless, and listening for control requests.
+    Controlled,
     Terminal,
 }
 
 /// How one run differs from a first start with nothing configured.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Setup {
+    pub account: &'static Account,
+    /// Whether the release knows that it is not at Anthropic's own address, as behind a gateway.
+    pub has_custom_address: bool,
+    /// Remote flags, as the release caches them.
+    pub flags: BTreeMap<String, Value>,
+    /// Lets the release hold tools back until they are asked for, as it does by default.
+    pub defers_tools: bool,
     pub surface: Surface,
     pub is_long: bool,
     pub arguments: Vec<String>,
@@ -30,6 +40,21 @@ pub struct Setup {
 impl Setup {
     /// Stands for the run's folder in arguments and files.
     pub const ROOT: &str = "{{agentdiff-run}}";
+
+    pub fn of(account: &'static Account) -> Self {
+        Self {
+            account,
+            has_custom_address: false,
+            flags: BTreeMap::new(),
+            defers_tools: false,
+            surface: Surface::Headless,
+            is_long: false,
+            arguments: Vec::new(),
+            variables: BTreeMap::new(),
+            files: BTreeMap::new(),
+            writable: Vec::new(),
+        }
+    }
 
     pub fn with_arguments(&self, arguments: &[&str]) -> Self {
         let mut setup = self.clone();
@@ -62,14 +87,34 @@ impl Setup {
             .with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
     }
 
+    /// Spares the release its telemetry, which makes a run quicker. It would then ignore remote flags too.
+    pub(super) fn quiet(&self) -> Self {
+        if self.flags.is_empty() {
+            self.with_variable("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+        } else {
+            self.clone()
+        }
+    }
+
     /// Lets spawning through where the default mode would ask a classifier.
     pub fn accepting_edits(&self) -> Self {
         self.with_arguments(&["--permission-mode", "acceptEdits"])
     }
 
     pub(super) fn with_hook(&self, event: &str, command: &str) -> Self {
-        let mut settings: Value = self.files.get(SETTINGS).and_then(|text| text.parse().ok()).unwrap_or_default();
-        settings["hooks"][event] = json!([{"matcher": "", "hooks": [{"type": "command", "command": command}]}]);
+        let mut hooks = self.settings()["hooks"].take();
+        hooks[event] = json!([{"matcher": "", "hooks": [{"type": "command", "command": command}]}]);
+        self.with_setting("hooks", hooks)
+    }
+
+    /// Adds to the user's own settings.
+    pub(super) fn with_setting(&self, name: &str, value: Value) -> Self {
+        let mut settings = self.settings();
+        settings[name] = value;
         self.with_file(SETTINGS, settings)
+    }
+
+    fn settings(&self) -> Value {
+        self.files.get(SETTINGS).and_then(|text| text.parse().ok()).unwrap_or_default()
     }
 }

@@ -1,6 +1,6 @@
 //! The conversation behind most experiments: the main thread spawns agents, and each says what it asks for.
 
-use super::{Rig, Setup, Surface};
+use super::{Rig, Setup, Surface, tools};
 use crate::lab::Failure;
 use crate::lab::{Event, Run};
 use crate::lab::{Pending, Reply, Request, TokenCounts, Tool, ToolResult};
@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 
 /// Agents are spawned this many at a time, to stay below any limit on concurrency.
 const WAVE: usize = 10;
+pub(super) const TOOL_NAMES: [&str; 3] = ["Task", "Agent", "dispatch_agent"];
+/// A call to this costs the release nothing, and keeps a turn going.
+pub(super) const NO_TOOL: &str = "agentdiff-no-such-tool";
 const MARKER: &str = "agentdiff-probe-";
 const ANSWER: &str = "agentdiff-answer";
 /// Where a hook leaves its input, which is how a terminal session shows its permission mode.
@@ -27,12 +30,17 @@ pub(super) fn conversation_of(request: &Request) -> Option<usize> {
     (number > 0 || !request.tools.is_empty()).then_some(number)
 }
 
+pub(super) fn is_title(request: &Request) -> bool {
+    let quotes = |conversation| request.said.iter().any(|text| text.contains(&format!("{MARKER}{conversation}")));
+    request.tools.is_empty() && quotes(0) && !quotes(1) && request.results.is_empty()
+}
+
 pub(super) fn call_id(conversation: usize) -> String {
     format!("toolu_{conversation:024}")
 }
 
 pub(super) fn done() -> Reply {
-    Reply::Say(ANSWER, TokenCounts::default())
+    Reply::Say(ANSWER.into(), TokenCounts::default())
 }
 
 pub(super) fn is_answer(result: &ToolResult) -> bool {
@@ -42,8 +50,7 @@ pub(super) fn is_answer(result: &ToolResult) -> bool {
 /// The tool that takes an agent type or, before there were types, the one that takes only a task.
 pub fn spawn_tool(request: &Request) -> Option<&Tool> {
     let typed = request.tools.iter().find(|tool| tool.parameters.iter().any(|name| name == "subagent_type"));
-    typed
-        .or_else(|| request.tools.iter().find(|tool| ["Task", "Agent", "dispatch_agent"].contains(&tool.name.as_str())))
+    typed.or_else(|| request.tools.iter().find(|tool| TOOL_NAMES.contains(&tool.name.as_str())))
 }
 
 pub fn takes(request: &Request, parameter: &str) -> bool {
@@ -82,7 +89,7 @@ pub(super) fn calling<'c>(tool: &Tool, calls: impl Iterator<Item = (usize, &'c C
             .filter(|(name, _)| tool.parameters.iter().any(|own| own == name));
         (call_id(number), taken.collect())
     };
-    Reply::Call(tool.name.clone(), calls.map(input).collect())
+    Reply::Call(tool.name.clone(), calls.map(input).collect(), TokenCounts::default())
 }
 
 #[derive(Clone, Debug, Default)]
@@ -91,6 +98,8 @@ pub struct Spawned {
     /// Its first request, if it started.
     pub request: Option<Request>,
     pub result: Option<ToolResult>,
+    /// It has been given a second turn, which will list its deferred tools.
+    awaits_list: bool,
 }
 
 impl Spawned {
@@ -112,6 +121,8 @@ pub enum Until {
     Requests,
     /// The main thread has also seen every call's result.
     Results,
+    /// Like `Results`, and the main thread's next request is left unanswered.
+    Paused,
     /// The session has reported its cost, after a last reply that claims this usage.
     Cost(TokenCounts),
     /// The release has ended, and so has written its transcripts.
@@ -131,7 +142,13 @@ pub struct Plan<'p> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Conversation {
+    /// The main thread's request once it has all its tools.
     pub main: Request,
+    /// Its very first, which may hold tools back.
+    pub first: Request,
+    pub title: Option<Request>,
+    /// The `init` event.
+    pub init: Value,
     pub permission_mode: Option<String>,
     pub roster: Option<Vec<String>>,
     pub spawned: Vec<Spawned>,
@@ -161,10 +178,19 @@ impl Conversation {
 }
 
 pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, Failure> {
-    let mut run = rig.start(setup, &prompt(0))?;
+    follow(rig, &mut rig.start(setup, &prompt(0))?, setup, plan).map(|(conversation, _)| conversation)
+}
+
+/// Also returns the request that [`Until::Paused`] leaves unanswered.
+pub(super) fn follow(
+    rig: &Rig,
+    run: &mut Run,
+    setup: &Setup,
+    plan: &Plan,
+) -> Result<(Conversation, Option<Pending>), Failure> {
     let mut script =
-        Script { plan, conversation: Conversation::default(), stage: Stage::Opening, sent: 0, listed: None };
-    let mut awaits_init = setup.surface == Surface::Headless && rig.prints_events() && plan.ask_roster;
+        Script { plan, conversation: Conversation::default(), stage: Stage::Opening, sent: 0, paused: None };
+    let mut awaits_init = setup.surface != Surface::Terminal && rig.prints_events() && plan.ask_roster;
     loop {
         match run.next_event()? {
             Event::Request(pending) => {
@@ -173,7 +199,7 @@ pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, F
                     let input: Value = serde_json::from_slice(&input).unwrap_or_default();
                     script.conversation.permission_mode = input["permission_mode"].as_str().map(str::to_owned);
                 }
-                script.answer(*pending, &mut run);
+                script.answer(*pending, run);
             }
             Event::Printed(event) => {
                 // Whatever is printed first, an `init` event would have come before.
@@ -181,11 +207,11 @@ pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, F
                 script.read(event);
             }
             // An agent that was accepted and never started is not waited for past the end.
-            Event::Ended if script.stage == Stage::Closing => return Ok(script.conversation),
+            Event::Ended if script.stage == Stage::Closing => return Ok((script.conversation, script.paused)),
             Event::Ended => {}
         }
         if script.is_over() && !awaits_init {
-            return Ok(script.conversation);
+            return Ok((script.conversation, script.paused));
         }
     }
 }
@@ -193,6 +219,7 @@ pub fn converse(rig: &Rig, setup: &Setup, plan: &Plan) -> Result<Conversation, F
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Opening,
+    AskedTools,
     AskedRoster,
     Spawning,
     Closing,
@@ -203,8 +230,7 @@ struct Script<'s> {
     conversation: Conversation,
     stage: Stage,
     sent: usize,
-    /// The agents in the `init` event.
-    listed: Option<Vec<String>>,
+    paused: Option<Pending>,
 }
 
 impl Script<'_> {
@@ -214,7 +240,7 @@ impl Script<'_> {
     fn read(&mut self, event: Value) {
         if event["subtype"] == "init" && self.conversation.permission_mode.is_none() {
             self.conversation.permission_mode = event["permissionMode"].as_str().map(str::to_owned);
-            self.listed = serde_json::from_value(event["agents"].clone()).ok();
+            self.conversation.init = event;
         } else if self.stage == Stage::Closing
             && ["total_cost_usd", "cost_usd"].iter().any(|name| event[name].is_number())
         {
@@ -232,11 +258,28 @@ impl Script<'_> {
                     self.conversation.spawned.get_mut(number - 1).filter(|spawned| spawned.request.is_none()) =>
             {
                 spawned.request = Some(pending.request.clone());
-                Reply::Say(ANSWER, spawned.call.usage)
+                let prompting = tools::prompting_the_list(&pending.request);
+                spawned.awaits_list = prompting.is_some();
+                prompting.unwrap_or(Reply::Say(ANSWER.into(), spawned.call.usage))
+            }
+            Some(number)
+                if let Some(Spawned { request: Some(first), awaits_list: awaits @ true, call, .. }) =
+                    self.conversation.spawned.get_mut(number - 1) =>
+            {
+                (first.results, *awaits) = (pending.request.results.clone(), false);
+                Reply::Say(ANSWER.into(), call.usage)
             }
             _ => done(),
         };
-        if self.is_over() && self.stage != Stage::Closing { run.hold(pending) } else { pending.answer(&reply) }
+        if is_title(&pending.request) {
+            self.conversation.title.get_or_insert_with(|| pending.request.clone());
+        }
+        let is_main = conversation_of(&pending.request) == Some(0);
+        match self.stage {
+            Stage::Closing if is_main && matches!(self.plan.until, Until::Paused) => self.paused = Some(pending),
+            stage if stage != Stage::Closing && self.is_over() => run.hold(pending),
+            _ => pending.answer(&reply),
+        }
     }
 
     /// The main thread's next move.
@@ -245,11 +288,18 @@ impl Script<'_> {
             spawned.result = spawned.result.take().or_else(|| request.results.get(&call_id(index + 1)).cloned());
         }
         if self.stage == Stage::Opening {
+            self.conversation.first = request.clone();
+            if let Some(reply) = tools::asking_for_all(request) {
+                self.stage = Stage::AskedTools;
+                return reply;
+            }
+        }
+        if matches!(self.stage, Stage::Opening | Stage::AskedTools) {
             self.conversation.main = request.clone();
         }
         let tool = spawn_tool(request);
         match self.stage {
-            Stage::Opening
+            Stage::Opening | Stage::AskedTools
                 if let Some(tool) = tool
                     && self.plan.ask_roster
                     && takes(request, "subagent_type") =>
@@ -257,12 +307,15 @@ impl Script<'_> {
                 self.stage = Stage::AskedRoster;
                 return calling(tool, std::iter::once((Self::ROSTER, &Call::to("agentdiff-no-such-agent"))));
             }
-            Stage::Opening | Stage::AskedRoster => {
+            Stage::Opening | Stage::AskedTools | Stage::AskedRoster => {
                 let refusal = request.results.get(&call_id(Self::ROSTER)).filter(|result| result.is_error);
                 self.conversation.roster = match self.stage {
+                    Stage::AskedRoster => {
+                        let listed = || serde_json::from_value(self.conversation.init["agents"].clone()).ok();
+                        refusal.and_then(|refusal| names_in(&refusal.text)).or_else(listed)
+                    }
                     // A tool that takes no type accepts any name, and offers no agents.
-                    Stage::Opening => tool.filter(|_| self.plan.ask_roster).map(|_| Vec::new()),
-                    _ => refusal.and_then(|refusal| names_in(&refusal.text)).or(self.listed.take()),
+                    _ => tool.filter(|_| self.plan.ask_roster).map(|_| Vec::new()),
                 };
                 let calls = self
                     .plan
@@ -283,18 +336,23 @@ impl Script<'_> {
         }
         self.stage = Stage::Closing;
         match self.plan.until {
-            Until::Cost(usage) => Reply::Say(ANSWER, usage),
+            Until::Cost(usage) => Reply::Say(ANSWER.into(), usage),
             _ => done(),
         }
     }
 
     fn is_over(&self) -> bool {
-        let accounted_for =
-            self.conversation.spawned.iter().all(|spawned| spawned.request.is_some() || spawned.refused());
+        let accounted_for = self
+            .conversation
+            .spawned
+            .iter()
+            .all(|spawned| spawned.request.is_some() && !spawned.awaits_list || spawned.refused());
         match (self.stage, self.plan.until) {
             (Stage::Opening, _) => false,
             _ if self.conversation.is_blocked() => true,
-            (Stage::Spawning | Stage::Closing, Until::Requests) | (Stage::Closing, Until::Results) => accounted_for,
+            (Stage::Spawning | Stage::Closing, Until::Requests) | (Stage::Closing, Until::Results | Until::Paused) => {
+                accounted_for
+            }
             (Stage::Closing, Until::Cost(_)) => accounted_for && !self.conversation.cost.is_null(),
             _ => false,
         }

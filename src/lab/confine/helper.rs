@@ -4,6 +4,7 @@ use super::{Launch, Mechanism};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
+use std::io::Write;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -66,11 +67,21 @@ fn close_inherited_files() {
     }
 }
 
+/// Not `io::copy`, whose `splice` would keep the pipe locked while it waits.
+fn pass_on(input: &mut impl Write) {
+    let mut lines = std::io::stdin().lines().map_while(Result::ok);
+    let _ = lines.try_for_each(|line| writeln!(input, "{line}"));
+}
+
 fn supervise(launch: &Launch, mut restrict: impl FnMut() -> Result<()> + Send + Sync + 'static) -> Result<i32> {
     let Some((program, arguments)) = launch.command.split_first() else { return restrict().map(|()| 0) };
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    let input = if launch.terminal { std::io::stdout().as_fd().try_clone_to_owned()?.into() } else { Stdio::null() };
+    let input = match launch {
+        Launch { terminal: true, .. } => std::io::stdout().as_fd().try_clone_to_owned()?.into(),
+        Launch { takes_input: true, .. } => Stdio::piped(),
+        _ => Stdio::null(),
+    };
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(&launch.variables).current_dir(&launch.folder).stdin(input);
     // SAFETY: this process has one thread, so the child may do anything before it executes.
@@ -78,7 +89,11 @@ fn supervise(launch: &Launch, mut restrict: impl FnMut() -> Result<()> + Send + 
     let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
     let group = Pid::from_child(&child);
     let end_tree = move || rustix::process::kill_process_group(group, Signal::KILL).unwrap_or_default();
+    let input = child.stdin.take();
     std::thread::spawn(move || {
+        if let Some(mut input) = input {
+            pass_on(&mut input);
+        }
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
         end_tree();
     });

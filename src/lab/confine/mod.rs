@@ -80,6 +80,8 @@ pub struct Launch {
     pub mounts: Vec<(PathBuf, PathBuf)>,
     /// Give it a terminal instead of pipes.
     pub terminal: bool,
+    /// Keep its standard input open for [`Running::write`].
+    pub takes_input: bool,
 }
 
 #[derive(Clone)]

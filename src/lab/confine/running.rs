@@ -2,7 +2,7 @@
 
 use super::{Launch, Mechanism};
 use anyhow::{Context, Result, ensure};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -68,11 +68,19 @@ impl Running {
             .env_clear()
             .envs(&launch.variables)
             .current_dir(&launch.folder)
-            .stdin(Stdio::null())
+            .stdin(if launch.takes_input { Stdio::piped() } else { Stdio::null() })
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
         Ok((Self { output: child.stdout.take().map(boxed), errors: child.stderr.take().map(boxed), child }, listener))
+    }
+
+    /// Gives the program whole lines of input. The helper passes on what comes over its lifeline.
+    pub fn write(&mut self, lines: &[u8]) -> std::io::Result<()> {
+        #[cfg(unix)]
+        return self.lifeline.write_all(lines);
+        #[cfg(not(unix))]
+        self.child.stdin.as_mut().map_or(Ok(()), |input| input.write_all(lines))
     }
 
     /// Waits for the end, and fails with what was printed unless that was a success.

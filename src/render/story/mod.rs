@@ -4,29 +4,81 @@ mod causes;
 mod sentences;
 
 use super::Line;
-use super::words::{self, list, value};
-use crate::facts::{Change, Follows, Snapshot, Weight, Wording, catalog};
+use super::words::{self, list};
+use crate::facts::{Account, Change, Follows, Snapshot, Weight, Wording, catalog, key};
 use serde_json::Value;
+use std::collections::HashMap;
 
 /// Gives a model's price before (false) and after (true) the changes.
-pub type PriceLookup<'p> = &'p dyn Fn(&str, bool) -> Option<Value>;
+pub type Prices<'p> = dyn Fn(&str, bool) -> Option<Value> + 'p;
+
+#[derive(Clone, Copy)]
+struct Telling<'t> {
+    prices: &'t Prices<'t>,
+    /// The sentences of several accounts will be joined.
+    is_shared: bool,
+    /// A terminal was looked at too, so that what shows only in a headless run must say so.
+    has_surfaces: bool,
+}
 
 pub struct Entry<'c> {
     pub weight: Weight,
     pub sentence: Line,
     /// The change that the sentence is about, then those that follow from it.
     pub changes: Vec<&'c Change>,
+    /// Who it hits, where several accounts are reported at once.
+    pub accounts: Vec<&'static Account>,
+    /// The same in words.
+    audience: Option<String>,
+    place: causes::Place,
 }
 
-pub fn tell<'c>(changes: &'c [Change], prices: PriceLookup) -> Vec<Entry<'c>> {
+/// The changes that one account meets.
+pub struct Strand<'c, 'p> {
+    pub account: &'static Account,
+    pub changes: &'c [Change],
+    pub prices: Box<Prices<'p>>,
+}
+
+pub fn tell<'c>(changes: &'c [Change], prices: &Prices) -> Vec<Entry<'c>> {
+    entries(changes, Telling { prices, is_shared: false, has_surfaces: true })
+}
+
+/// For changes of what a configuration does, which is observed on one surface only.
+pub fn tell_outcome<'c>(changes: &'c [Change], prices: &Prices) -> Vec<Entry<'c>> {
+    entries(changes, Telling { prices, is_shared: false, has_surfaces: false })
+}
+
+/// One story of several accounts. If it `is_shared`, each entry names who it hits.
+pub fn tell_all<'c>(strands: &[Strand<'c, '_>], is_shared: bool) -> Vec<Entry<'c>> {
+    let all: Vec<_> = strands.iter().map(|strand| strand.account).collect();
+    if let ([only], false) = (strands, is_shared) {
+        return tell(only.changes, &only.prices);
+    }
+    let (mut joined, mut places) = (Vec::<Entry>::new(), HashMap::new());
+    for strand in strands {
+        for entry in entries(strand.changes, Telling { prices: &strand.prices, is_shared: true, has_surfaces: true }) {
+            let place = *places.entry(entry.line(true).unstyled()).or_insert(joined.len());
+            if place == joined.len() {
+                joined.push(entry);
+            }
+            joined[place].accounts.push(strand.account);
+        }
+    }
+    joined.iter_mut().for_each(|entry| entry.audience = Some(words::accounts(&entry.accounts, &all)));
+    joined.sort_by_key(|entry| entry.place);
+    joined
+}
+
+fn entries<'c>(changes: &'c [Change], telling: Telling) -> Vec<Entry<'c>> {
     let mut entries = Vec::new();
-    for mut group in causes::group(changes) {
-        let sentence = sentences::about(&group, prices);
+    for mut group in causes::group(changes, telling.has_surfaces) {
+        let (sentence, place) = (sentences::about(&group, telling), group.leads[0].place());
         // One announcement covers the whole cause.
         group.leads.sort_by_key(|lead| lead.change.notes.clone());
         let weight = group.leads[0].weight;
         let changes = group.leads.iter().chain(&group.followers).map(|own| own.change).collect();
-        entries.push(Entry { weight, sentence, changes });
+        entries.push(Entry { weight, sentence, changes, accounts: Vec::new(), audience: None, place });
     }
     entries
 }
@@ -39,7 +91,8 @@ pub fn prices_in<'s>(old: &'s Snapshot, new: &'s Snapshot) -> impl Fn(&str, bool
 impl Entry<'_> {
     pub fn line(&self, with_release: bool) -> Line {
         let lead = self.changes[0];
-        let mut line = self.sentence.clone();
+        let audience = self.audience.as_ref().map(|audience| Line::default().faint(format!("For {audience}: ")));
+        let mut line = audience.unwrap_or_default().join(self.sentence.clone());
         if let Some(flag) = lead.flag.as_ref().filter(|_| self.weight == Weight::Cost) {
             line = line.plain(format!(", unless the remote flag {flag} overrides it"));
         }
@@ -65,12 +118,17 @@ impl Entry<'_> {
         let mut line = Line::default();
         for (label, _, change) in consequences {
             let lead = if line.0.is_empty() { ". With it:" } else { "," };
-            line = line.plain(format!("{lead} {label} {} → ", value(&change.from))).strong(value(&change.to));
+            let [from, to] = [&change.from, &change.to].map(|own| words::value_of(&change.key, own));
+            line = line.plain(format!("{lead} {label} {from} → ")).strong(to);
             if change.notes != self.changes[0].notes {
                 line = line.join(words::when(change, false));
             }
         }
         line
+    }
+
+    pub fn is_foremost(&self) -> bool {
+        !self.place.is_secondary
     }
 
     pub fn is_unannounced(&self) -> bool {
@@ -80,8 +138,11 @@ impl Entry<'_> {
 
 /// "31 new variables, 2 variables no longer read, 4 changed prompts and 3 other facts".
 pub fn count_details(entries: &[Entry]) -> Option<String> {
-    let [mut added, mut removed, mut fallbacks, mut prompts, mut others] = [0; 5];
-    for change in entries.iter().filter(|entry| entry.weight == Weight::Detail).map(|entry| entry.changes[0]) {
+    let [mut added, mut removed, mut fallbacks, mut prompts, mut tools, mut others] = [0; 6];
+    let details = entries.iter().filter(|entry| entry.weight == Weight::Detail).map(|entry| entry.changes[0]);
+    // Several accounts, and both surfaces, may each have a change of one fact.
+    let facts: HashMap<_, _> = details.map(|own| (key::headless(&own.key).unwrap_or(own.key.clone()), own)).collect();
+    for change in facts.into_values() {
         let kind = catalog::kind(&change.key);
         match (kind.keys.first().copied(), change.from.is_null(), change.to.is_null()) {
             (Some(catalog::VARIABLES), true, _) => added += 1,
@@ -90,6 +151,7 @@ pub fn count_details(entries: &[Entry]) -> Option<String> {
             // A fallback that comes or goes does so with its variable.
             (Some(catalog::VARIABLES | catalog::FALLBACKS), ..) => {}
             _ if kind.label == "prompt" => prompts += 1,
+            _ if kind.label == "tool text" => tools += 1,
             _ => others += 1,
         }
     }
@@ -98,6 +160,7 @@ pub fn count_details(entries: &[Entry]) -> Option<String> {
         (removed, "variable", " no longer read"),
         (fallbacks, "changed fallback", ""),
         (prompts, "changed prompt", ""),
+        (tools, "changed tool text", ""),
         (others, "other fact", ""),
     ];
     let counted = kinds.into_iter().filter(|(number, ..)| *number > 0);

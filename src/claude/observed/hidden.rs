@@ -1,0 +1,106 @@
+//! Agents that are off until a variable switches them on, and skills that run as agents.
+
+use super::defaults::Defaults;
+use super::models::OTHER_MODEL;
+use super::spawn::{self, Call, Plan, call_id, conversation_of, converse, done};
+use super::{Rig, Setup, tools};
+use crate::claude::vocabulary::FAMILIES;
+use crate::facts::{Fact, Testimony, key, model};
+use crate::lab::{Event, Failure, Reply, Request, TokenCounts};
+use crate::parallel::side_by_side;
+use serde_json::{Value, json};
+
+/// It is in no list, even where it can be started.
+const FORK: (&str, &str) = ("fork", "CLAUDE_CODE_FORK_SUBAGENT");
+/// Each agent with its variable, in groups that can share a run. A coordinator has no agent but its worker.
+const GROUPS: [&[(&str, &str)]; 2] =
+    [&[FORK, ("web-fetch", "CLAUDE_CODE_WEB_FETCH_AGENT")], &[("worker", "CLAUDE_CODE_COORDINATOR_MODE")]];
+const SKILL: &str = "agentdiff-forked";
+const SKILL_MODEL: &str = "tool.Skill.fork_model";
+
+/// The agent that may be on offer without being listed.
+pub fn unlisted(rig: &Rig) -> Option<&'static str> {
+    rig.mentions(FORK.1).then_some(FORK.0)
+}
+
+/// No agent names this parent's model, so one that runs on it has inherited it.
+fn under_other_parent(defaults: &Defaults) -> Setup {
+    defaults.base.quiet().with_arguments(&["--model", OTHER_MODEL])
+}
+
+/// `aliases` holds what each family stands for.
+fn rule(request: &Request, aliases: &Testimony) -> Value {
+    let id = model::canonical(&request.model);
+    let stands_for_it = |family: &&str| {
+        aliases.says(&format!("alias.{family}")).and_then(Value::as_str).is_some_and(|own| model::canonical(own) == id)
+    };
+    if id == OTHER_MODEL { "inherit" } else { FAMILIES.into_iter().find(stands_for_it).unwrap_or(id) }.into()
+}
+
+/// What something asked for; nothing if it did not start as an agent.
+type Asked = Result<Option<Request>, Failure>;
+
+pub fn agents(rig: &Rig, defaults: &Defaults) -> Vec<(&'static str, Asked)> {
+    let switch_on = |group: &&[(&'static str, &str)]| {
+        let is_hidden =
+            |(name, variable): &&(&str, &str)| rig.mentions(variable) && !defaults.agents.contains_key(*name);
+        let group: Vec<_> = group.iter().filter(is_hidden).collect();
+        if group.is_empty() {
+            return Vec::new();
+        }
+        let setup = group.iter().fold(under_other_parent(defaults), |setup, (_, name)| setup.with_variable(name, "1"));
+        let calls = |_: &[String]| group.iter().map(|(name, _)| Call::to(name)).collect();
+        let conversation = converse(rig, &setup, &Plan { calls: Some(&calls), ..Plan::default() });
+        let request = |name| conversation.as_ref().map(|seen| seen.agents().get(name).copied().cloned());
+        group.iter().map(|(name, _)| (*name, request(name).map_err(Failure::clone))).collect()
+    };
+    side_by_side(&GROUPS, switch_on).into_iter().flatten().collect()
+}
+
+/// The request of a skill with `context: fork`; nothing if the skill runs in the conversation itself.
+pub fn forked_skill(rig: &Rig, defaults: &Defaults) -> Asked {
+    let Some(tool) = defaults.main.tools.iter().find(|tool| tool.name == "Skill") else { return Ok(None) };
+    let file = format!("---\nname: {SKILL}\ndescription: A probe\ncontext: fork\n---\n{}\n", spawn::prompt(1));
+    let setup = under_other_parent(defaults)
+        .with_every_agent()
+        .with_file(&format!("home/.claude/skills/{SKILL}/SKILL.md"), file)
+        .with_arguments(&["--allowedTools", &tool.name]);
+    let parameter = if tool.parameters.iter().any(|name| name == "skill") { "skill" } else { "command" };
+    let mut run = rig.start(&setup, &spawn::prompt(0))?;
+    loop {
+        let Event::Request(pending) = run.next_event()? else { continue };
+        let reply = match (conversation_of(&pending.request), pending.request.results.get(&call_id(1))) {
+            (_, Some(result)) if result.is_error => return Err(Failure::lasting("the release did not run the skill")),
+            (Some(1), Some(_)) => return Ok(None),
+            (Some(1), None) => return Ok(Some(pending.request)),
+            (Some(0), None) => {
+                Reply::Call(tool.name.clone(), vec![(call_id(1), json!({parameter: SKILL}))], TokenCounts::default())
+            }
+            _ => done(),
+        };
+        pending.answer(&reply);
+    }
+}
+
+pub fn testify_skill(asked: Asked, aliases: &Testimony, out: &mut Testimony) {
+    match asked {
+        Ok(request) => out.state(SKILL_MODEL, request.map(|request| rule(&request, aliases))),
+        Err(failure) => failure.blame(&[SKILL_MODEL], out),
+    }
+}
+
+pub fn testify_agents(agents: Vec<(&str, Asked)>, aliases: &Testimony, out: &mut Testimony) {
+    for (name, asked) in agents {
+        match asked {
+            Ok(Some(request)) => {
+                out.state(key::agent(name, "exists"), true);
+                out.state(key::agent(name, "model"), rule(&request, aliases));
+                let tools =
+                    tools::names(&request).map_or(Fact::unknown(tools::NOT_LISTED), |names| Fact::new(json!(names)));
+                out.add(key::agent(name, "enabled.tools"), tools);
+            }
+            Ok(None) => {}
+            Err(failure) => failure.blame(&[&key::agent(name, "enabled.tools")], out),
+        }
+    }
+}
