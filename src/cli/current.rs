@@ -30,6 +30,10 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     for (account, defaults) in releases.snapshots(&installed)? {
         standings.push(Standing { account, baseline: releases.of(account).baseline(&installed, &defaults)?, defaults });
     }
+    // The machine's own account leads, since the flags and the release that it had are its own.
+    let holder = session.explainer().flag_holder();
+    standings.sort_by_key(|standing| standing.account != holder);
+    let are_all_compared = share_baseline(session, &mut standings)?;
     let Standing { account, defaults, baseline } = &standings[0];
     let compared = compare(session, &standings, filter)?;
     let own = releases.of(account);
@@ -84,19 +88,34 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         document
     })?;
     let alone = Status::of_comparison(false, false, defaults.known_facts() > 0, filter.exit_code);
-    let of_flags = Status::of_comparison(!by_flags.is_empty(), flags.is_ok(), true, filter.exit_code);
+    let is_conclusive = are_all_compared && flags.is_ok_and(|news| news.effects.is_conclusive(&filter.keys));
+    let of_flags = Status::of_comparison(!by_flags.is_empty(), is_conclusive, true, filter.exit_code);
     Ok(Status::of_all([compared.as_ref().map_or(alone, Compared::status), of_flags]))
 }
 
-/// Every account that remembers the same earlier release as the first.
+/// Compares every account with the same earlier release as the first. Returns whether all have facts for it.
+fn share_baseline(session: &Session, standings: &mut [Standing]) -> Result<bool> {
+    let [first, others @ ..] = standings else { return Ok(true) };
+    let Some(Baseline { snapshot: Snapshot { version, .. }, was_installed }) = &first.baseline else { return Ok(true) };
+    for standing in
+        others.iter_mut().filter(|own| own.baseline.as_ref().is_none_or(|own| own.snapshot.version != *version))
+    {
+        let snapshot = session.releases.of(standing.account).history()?.snapshot(version);
+        standing.baseline = snapshot.map(|snapshot| Baseline { snapshot, was_installed: *was_installed });
+        if standing.baseline.is_none() {
+            session
+                .releases
+                .progress
+                .warn(&format!("{version} is not on record for {}, which is not compared", standing.account.label));
+        }
+    }
+    Ok(others.iter().all(|standing| standing.baseline.is_some()))
+}
+
 fn compare<'c>(session: &Session, standings: &'c [Standing], filter: &'c Filter) -> Result<Option<Compared<'c>>> {
-    let Some(Baseline { snapshot: first, .. }) = &standings[0].baseline else { return Ok(None) };
-    let pair = |standing: &'c Standing| {
-        let old =
-            standing.baseline.as_ref().map(|baseline| &baseline.snapshot).filter(|old| old.version == first.version)?;
-        Some((standing.account, old, &standing.defaults))
-    };
-    Compared::new(session, standings.iter().filter_map(pair).collect(), filter).map(Some)
+    let pair =
+        |standing: &'c Standing| Some((standing.account, &standing.baseline.as_ref()?.snapshot, &standing.defaults));
+    pair(&standings[0]).map(|_| Compared::new(session, standings.iter().filter_map(pair).collect(), filter)).transpose()
 }
 
 fn write_flags(flags: &Result<FlagNews>, defaults: &Snapshot, document: &mut Document) {
@@ -106,7 +125,7 @@ fn write_flags(flags: &Result<FlagNews>, defaults: &Snapshot, document: &mut Doc
             if changes != effects {
                 document.section("What your remote flags do, which the tables include", effects);
             }
-            document.section("Since your remote flags last changed, with no upgrade", changes);
+            document.section(&format!("What your remote flags last moved, {}", news.occasion()), changes);
         }
         Err(why) => document.paragraph(format!("What your remote flags do is unknown: {}.", why.root_cause())),
     }

@@ -9,10 +9,18 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
+const TEXTS: [&str; 6] = [
+    "session.prompt",
+    "session.interactive.prompt",
+    "agent.*.prompt",
+    "agent.*.interactive.prompt",
+    "tool.*.description",
+    "tool.*.schema",
+];
+
 pub fn run(session: &Session, from: &Rel, to: &Rel, patterns: &[String], is_gate: bool) -> Result<Status> {
     let releases = &session.releases;
-    let is_chosen = releases.audience.accounts.len() == 1 || releases.audience.remark.is_some();
-    ensure!(is_chosen, "--text takes one account");
+    ensure!(releases.audience.accounts.len() == 1, "--text compares one account; name it with --account");
     let (old, new) = both(|| releases.texts(&releases.resolve(from)?), || releases.texts(&releases.resolve(to)?));
     let (old, new) = (old?, new?);
     let is_asked = |key: &&String| {
@@ -32,6 +40,14 @@ pub fn run(session: &Session, from: &Rel, to: &Rel, patterns: &[String], is_gate
                 changes.push(json!({"key": key, "from": from, "to": to}));
                 words::add_to_group(&mut by_passages, lines, key);
             }
+        }
+    }
+    // What neither run showed has no text on either side.
+    let is_of_texts = |gap: &str| TEXTS.iter().any(|texts| key::overlap(texts, gap));
+    for (gap, why) in old.gaps.iter().chain(&new.gaps).filter(|(gap, _)| is_of_texts(gap)) {
+        let is_asked = patterns.is_empty() || patterns.iter().any(|pattern| key::overlap(pattern, gap));
+        if is_asked && unknown.iter().all(|(key, _)| !key::matches(gap, key)) {
+            unknown.push((gap, why));
         }
     }
     let not_compared = || unknown.iter().map(|(key, why)| json!({"key": key, "why": why})).collect::<Value>();

@@ -66,6 +66,8 @@ pub struct Surroundings {
     pub flags: BTreeMap<String, Value>,
     /// The provider's region, and whatever makes the release ignore remote flags.
     pub variables: BTreeMap<String, String>,
+    /// Why the flags could not be read, if so.
+    pub unreadable: Option<String>,
     /// Requests go to a gateway.
     pub has_custom_address: bool,
 }

@@ -3,12 +3,13 @@
 //! The release is run with all of them. Only if a fact moves are they halved until the flags that move it are left.
 
 use super::{Config, Explainer, Prober, Surroundings, Survey};
-use crate::facts::{Change, Fact, Snapshot, Testimony, Use, Witness, catalog, key};
+use crate::facts::{Account, Change, Fact, Snapshot, Testimony, Use, Witness, catalog, key};
 use crate::files;
 use crate::parallel::side_by_side;
 use crate::releases::Resolved;
 use crate::render::{Line, story, words};
 use anyhow::{Result, bail};
+use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -30,12 +31,16 @@ pub struct FlagEffects {
     facts: BTreeMap<String, Fact>,
 }
 
-/// The effects as they were last seen, and as they were before the flags changed.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+/// The effects as they were last seen, and as they were before they changed.
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct FlagNews {
-    fingerprint: String,
+    release: Version,
     pub effects: FlagEffects,
+    /// All that is watched, as the user got it.
+    values: BTreeMap<String, Value>,
     earlier: Option<FlagEffects>,
+    /// The effects changed with the release, which may well treat the same flags otherwise.
+    pub came_with_upgrade: bool,
     /// Whether the effects changed just now.
     #[serde(skip)]
     pub is_fresh: bool,
@@ -50,6 +55,15 @@ impl Surroundings {
 impl Explainer<'_> {
     pub fn surroundings(&self) -> Result<Surroundings> {
         self.configuration.surroundings(self.releases.host, self.releases.account)
+    }
+
+    /// The account of the audience that the machine's flags were served to or, if none is, the first.
+    pub fn flag_holder(&self) -> &'static Account {
+        if let [only] = self.releases.audience.accounts[..] {
+            return only;
+        }
+        let own = self.configuration.audience(self.releases.host).map(|own| own.accounts).unwrap_or_default();
+        self.releases.audience.accounts.iter().find(|account| own.contains(account)).unwrap_or(&self.releases.account)
     }
 
     pub fn flag_effects(
@@ -79,15 +93,30 @@ impl Explainer<'_> {
     /// The effects, set against those that were last noted in `record`, a file of the state.
     pub fn flag_news(&self, release: &Resolved, defaults: &Snapshot, record: &str) -> Result<FlagNews> {
         let (surroundings, path) = (self.surroundings()?, self.releases.state.join(record));
-        let (fingerprint, effects) = (surroundings.fingerprint(), self.flag_effects(release, defaults, &surroundings)?);
+        if let Some(why) = &surroundings.unreadable {
+            bail!("{why}");
+        }
+        let effects = self.flag_effects(release, defaults, &surroundings)?;
+        let watched = defaults.facts.iter().filter(|(key, _)| is_watched(key)).chain(&effects.facts);
+        let values = watched.filter_map(|(key, fact)| Some((key.clone(), fact.value.clone()?))).collect();
+        let release = defaults.version.clone();
+        let mut news = FlagNews { release, effects, values, earlier: None, came_with_upgrade: false, is_fresh: false };
         let last = files::read(&path).ok().and_then(|bytes| serde_json::from_slice::<FlagNews>(&bytes).ok());
-        let (earlier, is_fresh) = match &last {
-            Some(last) if last.effects == effects => (last.earlier.clone(), false),
-            Some(last) if last.fingerprint != fingerprint => (Some(last.effects.clone()), true),
-            // The same flags do something else, so it is the release that changed.
-            _ => (None, false),
-        };
-        let news = FlagNews { fingerprint, effects, earlier, is_fresh };
+        match &last {
+            Some(last) if last.effects != news.effects => {
+                // A fact that no flag moved then had that release's default, which may not be this one's.
+                let mut earlier = last.effects.clone();
+                for (key, value) in last.values.iter().filter(|(key, _)| news.effects.facts.contains_key(*key)) {
+                    earlier.facts.entry(key.clone()).or_insert_with(|| Fact::new(value.clone()));
+                }
+                (news.earlier, news.came_with_upgrade, news.is_fresh) =
+                    (Some(earlier), last.release != news.release, true);
+            }
+            Some(last) if last.release == news.release => {
+                (news.earlier, news.came_with_upgrade) = (last.earlier.clone(), last.came_with_upgrade)
+            }
+            _ => {}
+        }
         if last.as_ref() != Some(&news) {
             let _ = files::write_atomically(&path, serde_json::to_vec(&news)?);
         }
@@ -125,6 +154,10 @@ fn find(
     Ok(effects)
 }
 
+fn is_watched(key: &str) -> bool {
+    catalog::kind(key).uses.contains(&Use::Watched)
+}
+
 fn is_of_this_host(fact: &Fact) -> bool {
     fact.unknown.as_deref() == Some(crate::releases::DEPENDS_ON_MEMORY)
 }
@@ -159,11 +192,10 @@ impl<'s> Search<'s> {
     fn moved(mut self, defaults: &Snapshot) -> Result<Vec<(String, Fact)>> {
         let all: Vec<_> = self.surroundings.flags.keys().map(String::as_str).collect();
         let with = self.run(&all)?.clone();
-        let is_watched = |key: &&String| catalog::kind(key).uses.contains(&Use::Watched);
         let is_spoken_of = |key: &&String| with.says(key).is_some() || with.record.gap(key).is_some();
         let differs = |key: &&String| with.says(key) != defaults.evidence(key).observed;
         let keys = with.facts.keys().chain(defaults.facts.keys());
-        let suspects: BTreeSet<_> = keys.filter(is_watched).filter(is_spoken_of).filter(differs).collect();
+        let suspects: BTreeSet<_> = keys.filter(|key| is_watched(key)).filter(is_spoken_of).filter(differs).collect();
         let mut moved = Vec::new();
         for key in suspects {
             // The defaults may have been observed on another machine, so a run without flags has the last word.
@@ -206,6 +238,11 @@ impl FlagEffects {
         let mut snapshot = defaults.clone();
         snapshot.facts.extend(self.facts.clone());
         snapshot
+    }
+
+    /// Whether all that they do to the facts that `patterns` select is known.
+    pub fn is_conclusive(&self, patterns: &[String]) -> bool {
+        self.facts.iter().all(|(key, fact)| fact.value.is_some() || !key::selected(patterns, key))
     }
 
     /// The flags that give `key` its value.
@@ -255,6 +292,10 @@ impl FlagEffects {
 }
 
 impl FlagNews {
+    pub fn occasion(&self) -> &'static str {
+        if self.came_with_upgrade { "with the upgrade" } else { "with no upgrade" }
+    }
+
     /// What moved when the flags last changed.
     pub fn changes(&self, defaults: &Snapshot) -> Vec<Change> {
         self.earlier.iter().flat_map(|earlier| self.effects.changes_since(earlier, defaults)).collect()

@@ -176,6 +176,7 @@ pub fn assumptions(account: &Account, surroundings: &Surroundings) -> String {
         _ => String::new(),
     };
     match surroundings.flags.len() {
+        _ if let Some(why) = &surroundings.unreadable => format!("Your remote flags are unknown: {why}.{place}"),
         0 => format!("No remote flags are cached for this account, so they were at their fallbacks.{place}"),
         flags => format!("The release was given your {}.{place}", words::count(flags, "cached remote flag")),
     }

@@ -60,7 +60,8 @@ impl Explainer<'_> {
         let (old, new) = (self.side(&self.releases.resolve(from)?, &config)?, self.side(&release, &config)?);
         let [before, after] = [&old, &new].map(|side| self.as_snapshot(&side.outcome, &side.defaults));
         self.releases.ensure_known(patterns, &[&before, &after])?;
-        let diff = diff::diff(&before, &after, patterns);
+        let mut diff = diff::diff(&before, &after, patterns);
+        diff.conclusive &= config.surroundings.unreadable.is_none();
         // An effort has a way back of its own, unless it came or went with the model.
         let is_own_effort =
             |change: &Change| change.key.ends_with(".effort") && !change.from.is_null() && !change.to.is_null();

@@ -60,7 +60,7 @@ pub struct Change {
     /// Set when a gap hides the exact release: the change came after this one, by `first_seen`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Version>,
-    /// Earlier releases in which the fact also changed, on its way from `from` to `to`.
+    /// Other releases in which the fact also changed, on its way from `from` to `to`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub via: Vec<Version>,
     /// The day that `first_seen` was published.

@@ -45,7 +45,12 @@ pub fn prepare(explainer: Explainer, installed: &Resolved, defaults: &Snapshot) 
 }
 
 /// Nothing if that is not known yet.
-pub fn tell(explainer: Explainer, installed: &Resolved, defaults: Option<&Snapshot>) -> Option<Vec<String>> {
+pub fn tell(
+    explainer: Explainer,
+    installed: &Resolved,
+    defaults: Option<&Snapshot>,
+    may_run: bool,
+) -> Option<Vec<String>> {
     let Some(config) = config(explainer).ok()? else { return Some(Vec::new()) };
     let (releases, entry) = (explainer.releases, entry(explainer, &config));
     let identity = releases.identity(installed).ok()?;
@@ -53,7 +58,7 @@ pub fn tell(explainer: Explainer, installed: &Resolved, defaults: Option<&Snapsh
     if kept.as_ref().is_some_and(|kept| kept.identity == identity) {
         return Some(Vec::new());
     }
-    let options = Options { no_run: kept.is_none(), timeout: PATIENCE, ..releases.options.clone() };
+    let options = Options { no_run: kept.is_none() || !may_run, timeout: PATIENCE, ..releases.options.clone() };
     let running = Releases::new(releases.vendor, releases.account.into(), releases.host, options, &Quiet);
     let outcome = outcome(Explainer { releases: &running, ..explainer }, installed, defaults?, &config).ok()?;
     let new = Kept { identity, outcome };

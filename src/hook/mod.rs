@@ -66,7 +66,11 @@ impl Hook<'_> {
             Occasion::Other => return Ok(Answer::default()),
         };
         let greeting = self.releases_on(&host, options).and_then(|releases| {
-            start::greet(Explainer { releases: &releases, configuration: self.configuration }, &policy)
+            start::greet(
+                Explainer { releases: &releases, configuration: self.configuration },
+                &policy,
+                !self.releases.options.no_run,
+            )
         });
         let greeting = match greeting {
             // Where there is a policy, even a failure must say that it is not being enforced.
@@ -115,5 +119,10 @@ fn installed(releases: &Releases) -> Result<Resolved> {
 
 /// Changes whenever there may be something to tell: with the installed file, and with the remote flags.
 fn identity(explainer: Explainer, installed: &Resolved) -> Result<String> {
-    Ok(format!("{} {}", explainer.releases.identity(installed)?, explainer.surroundings()?.fingerprint()))
+    let releases = &explainer.releases.of(explainer.flag_holder());
+    Ok(format!(
+        "{} {}",
+        releases.identity(installed)?,
+        Explainer { releases, ..explainer }.surroundings()?.fingerprint()
+    ))
 }

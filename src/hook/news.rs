@@ -7,7 +7,7 @@ use crate::releases::{Releases, Resolved};
 use crate::render::story::{self, Strand};
 use crate::render::words;
 use crate::store;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 const LAST_TOLD: &str = "told.json";
 
@@ -46,12 +46,18 @@ fn step(releases: &Releases, installed: &Resolved) -> Result<Option<Step>> {
 }
 
 /// What the remote flags have moved since the user was last told. Fails if that is not known yet.
-pub fn of_flags(explainer: Explainer, installed: &Resolved, defaults: &Snapshot) -> Result<Vec<String>> {
+pub fn of_flags(explainer: Explainer, installed: &Resolved) -> Result<Vec<String>> {
+    let releases = &explainer.releases.of(explainer.flag_holder());
+    let explainer = Explainer { releases, ..explainer };
+    let Some(defaults) = &releases.stored(installed)? else {
+        ensure!(explainer.surroundings()?.flags.is_empty(), "the release has not been examined");
+        return Ok(Vec::new());
+    };
     let news = explainer.flag_news(installed, defaults, "told-flags.json")?;
     let lines = if news.is_fresh { news.lines(defaults) } else { Vec::new() };
     let product = explainer.releases.product().name;
     let heading =
-        format!("agentdiff: remote flags changed defaults of {product} {}, with no upgrade:", defaults.version);
+        format!("agentdiff: remote flags changed defaults of {product} {}, {}:", defaults.version, news.occasion());
     let bullets = lines.iter().take(MOST_LINES).map(|line| format!("- {}", line.unstyled()));
     Ok((!lines.is_empty()).then_some(heading).into_iter().chain(bullets).collect())
 }

@@ -53,7 +53,11 @@ fn examine(explainer: Explainer, installed: Resolved, policy: &Policy) -> Result
         bail!(why);
     }
     shortfall.map_or(Ok(()), |why| Err(anyhow!(why)))?;
-    explainer.flag_effects(&installed, &snapshot, &explainer.surroundings()?)?;
+    let releases = &explainer.releases.of(explainer.flag_holder());
+    let holder = Explainer { releases, ..explainer };
+    let surroundings = holder.surroundings()?;
+    surroundings.unreadable.as_ref().map_or(Ok(()), |why| Err(anyhow!("{why}")))?;
+    holder.flag_effects(&installed, &releases.snapshot_of(&installed)?, &surroundings)?;
     super::mine::prepare(explainer, &installed, &snapshot)
 }
 

@@ -12,26 +12,33 @@ pub struct Greeting {
     pub needs_preparing: bool,
 }
 
-pub fn greet(explainer: Explainer, policy: &Policy) -> Result<Greeting> {
+/// `may_run` lets it wait for one run after an upgrade.
+pub fn greet(explainer: Explainer, policy: &Policy, may_run: bool) -> Result<Greeting> {
     let releases = explainer.releases;
     let installed = super::installed(releases)?;
     let (identity, told) = (super::identity(explainer, &installed)?, releases.state.join("told"));
-    let is_news = files::read(&told).ok().as_deref() != Some(identity.as_bytes());
+    let last_told = files::read_text(&told).unwrap_or_default();
+    let is_news = last_told != identity;
     if !is_news && policy.is_empty() {
         return Ok(Greeting::default());
     }
     let snapshot = releases.stored(&installed)?;
     let (mut lines, mut is_ready) = (Vec::new(), snapshot.as_ref().is_some_and(preparation::is_whole));
+    let setback = preparation::recent_setback(releases.host, &identity, policy);
     if is_news {
-        let mine = mine::tell(explainer, &installed, snapshot.as_ref());
-        let flags = snapshot.as_ref().and_then(|defaults| news::of_flags(explainer, &installed, defaults).ok());
+        let mine = mine::tell(explainer, &installed, snapshot.as_ref(), may_run && setback.is_none());
+        let mut flags = news::of_flags(explainer, &installed).ok();
         is_ready &= mine.is_some() && flags.is_some();
+        let told_of_setback = format!("{identity}, not examined");
+        if let Some(why) = setback.as_ref().filter(|_| flags.is_none() && last_told != told_of_setback) {
+            flags = Some(vec![format!("agentdiff: what your remote flags do is unknown: {why}")]);
+            files::write_atomically(&told, told_of_setback)?;
+        }
         lines = [mine.unwrap_or_default(), news::tell(releases, &installed)?, flags.unwrap_or_default()].concat();
         if is_ready {
             files::write_atomically(&told, &identity)?;
         }
     }
-    let setback = preparation::recent_setback(releases.host, &identity, policy);
     let accounts = policy.accounts(releases);
     match accounts.iter().map(|own| own.stored(&installed)).collect::<Result<Option<Vec<_>>>>()? {
         Some(snapshots) => {

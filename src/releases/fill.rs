@@ -7,6 +7,7 @@ use crate::progress::{Total, ensure_not_interrupted};
 use crate::store::{self, Builds};
 use anyhow::{Result, bail, ensure};
 use semver::Version;
+use std::collections::BTreeMap;
 use std::ops::RangeBounds;
 use std::path::Path;
 use std::sync::Mutex;
@@ -117,16 +118,26 @@ impl Releases<'_> {
         };
         let (old, new) =
             (store::read_snapshot(&before)?, store::read_snapshot(&store::snapshot_path(folder, version))?);
+        let (mut lost, parts) = (Self::facts_lost(&old, &new), new.parts().collect::<BTreeMap<_, _>>());
+        for (account, old) in old.parts() {
+            let own = parts.get(account).map_or(vec!["*".into()], |new| Self::facts_lost(&old, new));
+            let own: Vec<_> = own.into_iter().filter(|key| !lost.contains(key)).collect();
+            lost.extend(own.into_iter().map(|key| format!("{key} for {account}")));
+        }
+        Ok(lost)
+    }
+
+    fn facts_lost(old: &Snapshot, new: &Snapshot) -> Vec<String> {
         let models = |snapshot: &Snapshot| snapshot.facts.keys().filter(|key| key.starts_with("model.")).count();
         let is_lost = |key: &&String| {
             let is_withdrawn = new.withholds(key::parts(key).name);
             let is_expected =
-                key.starts_with("model.") && models(&new) >= models(&old) || key.starts_with("agent.") && is_withdrawn;
+                key.starts_with("model.") && models(new) >= models(old) || key.starts_with("agent.") && is_withdrawn;
             // Names come and go inside other text; that their table was read is checked on writing.
             let is_only_named = old.facts[*key].by == [Witness::Named];
             !is_only_named && old.get(key).known().is_some() && new.get(key).known().is_none() && !is_expected
         };
-        Ok(old.facts.keys().filter(is_lost).cloned().collect())
+        old.facts.keys().filter(is_lost).cloned().collect()
     }
 
     pub fn write(snapshot: &Snapshot, folder: &Path) -> Result<Filling> {
@@ -145,10 +156,11 @@ impl Releases<'_> {
         let unread = snapshot.witnesses.values().find_map(|record| record.gaps.get("agent.*"));
         let is_empty = snapshot.facts.values().all(|fact| fact.by.iter().all(|witness| *witness == Witness::Named));
         let unrun = snapshot.unobserved().filter(|_| snapshot.could_not_run() || is_empty);
+        let is_short = |(_, part): (_, Snapshot)| part.failure().is_some() || part.could_not_run() && unrun.is_none();
         let unnamed = snapshot.witnesses.get(&Witness::Named).and_then(|record| record.gaps.get("*"));
         Ok(snapshot
             .failure()
-            .or_else(|| snapshot.parts().find_map(|(_, part)| part.failure().map(|_| "a further account's run failed")))
+            .or_else(|| snapshot.parts().any(is_short).then_some("a further account could not be run in full"))
             .or(unread.map(String::as_str))
             .or(unrun)
             .or(unnamed.map(String::as_str))

@@ -193,10 +193,17 @@ fn is_size(key: &str) -> bool {
     catalog::kind(key).wording == Wording::Size
 }
 
-/// The position of the step that a change is dated by: the last or, for a size that drifts, the longest.
+/// The position of the step that a change is dated by: the last or, where a small step would take the
+/// credit for a large one, the longest.
 fn dating_step(key: &str, steps: &[Change]) -> usize {
     let size = |value: &serde_json::Value| value.as_u64().unwrap_or_default();
-    let length = |step: &Change| if is_size(key) { size(&step.from).abs_diff(size(&step.to)) } else { 0 };
+    let length = |step: &Change| match catalog::kind(key).wording {
+        Wording::Size => size(&step.from).abs_diff(size(&step.to)),
+        Wording::Reach => {
+            words::gained_and_lost(&step.from, &step.to).map_or(0, |(gained, lost)| gained.len() + lost.len()) as u64
+        }
+        _ => 0,
+    };
     (0..steps.len()).max_by_key(|index| length(&steps[*index])).unwrap_or_default()
 }
 

@@ -41,7 +41,8 @@ pub fn accounts(own: &[&Account], all: &[&Account]) -> String {
         _ => account.name,
     };
     let mut names: Vec<_> = all.iter().filter(|account| own.contains(account)).map(name).collect();
-    names.dedup();
+    let mut named = std::collections::HashSet::new();
+    names.retain(|name| named.insert(*name));
     match own.len() == all.len() && all.iter().any(|account| account.payment != all[0].payment) && all.len() > 4 {
         true => "every account".into(),
         false => list(names),

@@ -156,7 +156,9 @@ fn the_history_has_what_an_independent_script_recorded() {
     for row in include_str!("account-values.tsv").lines().skip(2) {
         let [version, account, key, value] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
         let history = History::shipped(Claude.shipped(PRODUCT.account(account).unwrap()));
-        assert_eq!(history.value(key, &version.parse().unwrap()), Some(&value.parse().unwrap()), "{row}");
+        // The script wrote "none" for a request that names no effort.
+        let value = if value == "\"none\"" { Value::Null } else { value.parse().unwrap() };
+        assert_eq!(history.value(key, &version.parse().unwrap()), Some(&value), "{row}");
     }
 }
 

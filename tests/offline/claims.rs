@@ -29,7 +29,7 @@ fn a_stamped_post_names_the_release_that_broke_it() {
     machine
         .run(&["check", "a,b.md", "--release", "2.1.358", "--format", "github"])
         .exits(1)
-        .says("::error file=a%2Cb.md,line=10,");
+        .says("::error file=a%2Cb.md,line=11,");
 }
 
 #[test]

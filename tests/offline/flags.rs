@@ -83,3 +83,31 @@ fn the_hook_leads_with_what_changed_under_the_users_configuration() {
     let lines: Vec<_> = message.lines().collect();
     assert!(lines[0].contains("under your configuration") && lines[1].contains("from low to high"), "{message}");
 }
+
+#[test]
+fn a_flag_that_an_upgrade_begins_to_honour_fails_the_gate_among_any_accounts() {
+    let machine = installed();
+    cache(&machine, json!({"owl_deeper": 5}));
+    let gate = ["current", "--exit-code", "--key", "limit.spawn_depth", "--account", "api,max"];
+    assert_eq!(machine.json(&["current"])["flags"], json!([]));
+    machine.link("bin/claude", release(&machine, "9.0.1", json!({"depthFlag": "owl_deeper"})));
+    machine
+        .run(&gate)
+        .exits(1)
+        .says("with the upgrade")
+        .says("from 2 to 5")
+        .says("9.0.0 is not on record for an API key");
+}
+
+#[test]
+fn flags_that_cannot_be_read_are_unknown_and_stop_nothing_else() {
+    let machine = installed();
+    machine.write("home/.claude.json", "{\"cachedGrowthBookFeatures\": {");
+    machine.run(&["explain", "--account", "api"]).exits(0).says("Your remote flags are unknown");
+    machine.run(&["current", "current", "--mine", "--exit-code", "--account", "api"]).exits(3);
+    machine.run(&["hook", "--prepare", "--account", "api"]).exits(0);
+    let start =
+        || machine.run_with_input(&["hook", "--account", "api"], json!({"hook_event_name": "SessionStart"})).exits(0);
+    start().says("what your remote flags do is unknown");
+    assert_eq!(start().out, "");
+}

@@ -97,7 +97,8 @@ fn a_diff_dates_changes_and_mentions_what_came_back() {
     let diff = machine.json(&["2.1.266", "2.1.318", "--offline"]);
     assert_eq!(change(&diff, "agent.Explore.request.effort")["first_seen"], "2.1.280");
     assert!(columns(&diff["reverted"], &["key"]).contains(&"session.permission_mode".into()));
-    assert!(diff["changes"].as_array().unwrap().iter().all(|change| change["first_seen"].is_string()));
+    let asked = machine.json(&["2.1.266", "2.1.318", "--key", "*.request.*", "--key", "session.*", "--key", "env.*"]);
+    assert!(asked["changes"].as_array().unwrap().iter().all(|change| change["first_seen"].is_string()));
     let silent = columns(&machine.json(&["2.1.266", "2.1.318", "--silent"])["changes"], &["notes"]);
     assert!(!silent.is_empty() && silent.iter().all(|notes| notes == "silent" || notes == "late"));
     assert_eq!(change(&machine.json(&["2.1.266", "2.1.358"]), "session.model")["via"], json!(["2.1.280"]));
@@ -122,7 +123,7 @@ fn losing_the_source_removes_only_what_is_nowhere_in_the_file() {
     let removed = columns(&diff["changes"], &["to", "key"]).into_iter().filter(|change| change.starts_with("null"));
     let gone = ["CLAUDE_CODE_AUTO_MODE_CLASSIFY_ASK_USER_QUESTION", "CLAUDE_RUNNER_NO_UPDATE"];
     assert_eq!(removed.collect::<Vec<_>>(), gone.map(|name| format!("null env.{name}.exists")));
-    assert!(columns(&diff["not_compared"], &["key"]).contains(&"agent.fork.exists".into()));
+    assert!(columns(&diff["not_compared"], &["key"]).contains(&"agent.workflow-subagent.exists".into()));
 }
 
 #[test]

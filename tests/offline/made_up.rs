@@ -17,7 +17,7 @@ pub fn release(machine: &Machine, version: &str, switches: Value) -> String {
         "mainModel": "opus", "scoutModel": "haiku", "precedence": ["env", "call", "definition"], "permissionMode": "default",
         "depth": 2, "concurrent": 25, "perSession": 45, "diskFullAfter": null,
         "effortField": "usual", "readsUsersEffort": true, "pricesSonnet": true,
-        "compactAt": 154_560, "prompt": "Help the user with what they ask, and be brief about it.", "fields": {},
+        "depthFlag": "owl_depth", "compactAt": 154_560, "prompt": "Help the user with what they ask, and be brief about it.", "fields": {},
     });
     for (name, value) in switches.as_object().unwrap() {
         *behaviour.get_mut(name).unwrap_or_else(|| panic!("there is no switch {name}")) = value.clone();

@@ -84,7 +84,7 @@ function refusal(call, depth) {
   if (!agents.has(call.subagent_type)) return `No such agent. Available: ${[...agents.keys()].join(", ")}`;
   if (permissionMode === "auto") return "The classifier gave no answer";
   if (count.started >= (behaviour.diskFullAfter ?? Infinity)) return "ENOSPC: the disk is full";
-  if (depth > Number(process.env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH ?? flags.owl_depth ?? behaviour.depth)) return "Over the limit on depth";
+  if (depth > Number(process.env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH ?? flags[behaviour.depthFlag] ?? behaviour.depth)) return "Over the limit on depth";
   if (count.started >= (behaviour.perSession ?? Infinity)) return "Over the limit of a session";
   const most = Number(process.env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS ?? behaviour.concurrent);
   return call.run_in_background && count.running >= most ? "Over the limit on running agents" : null;

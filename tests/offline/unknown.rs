@@ -89,9 +89,9 @@ fn a_step_that_cannot_be_compared_is_named() {
         .run(&["changelog", "0.2.90..0.2.109"])
         .exits(0)
         .says("Nothing is known to have moved")
-        .says("From 0.2.90 to 0.2.109");
+        .says("all that a run shows, from 0.2.90 to 0.2.109");
     machine.run(&["log", "*.context_window"]).exits(0).says("one side was read and the other run");
-    machine.run(&["log", "session.model"]).exits(0).says("From 0.2.90 to 0.2.109, session.model");
+    machine.run(&["log", "session.model"]).exits(0).says("session.model, from 0.2.90 to 0.2.109");
 }
 
 #[test]

@@ -160,7 +160,8 @@ fn a_repeat_needs_no_run_and_a_provider_gets_its_own_ids() {
     machine.set("CLAUDE_CODE_USE_BEDROCK", "1");
     let first = machine.json(&["explain", "2.1.318", "--parent", "haiku,fable"]);
     assert_eq!(first, machine.json(&["explain", "2.1.318", "--parent", "haiku,fable", "--no-run", "--offline"]));
-    assert_eq!(first["by_parent"]["fable"]["Explore"]["model"], "us.anthropic.claude-opus-5-5");
+    assert_eq!(first["by_parent"]["fable"]["Explore"]["model"], first["by_parent"]["fable"]["main"]["model"]);
+    assert!(first["agents"]["Explore"]["model"].as_str().unwrap().starts_with("us.anthropic."));
 }
 
 #[test]

@@ -109,6 +109,13 @@ class Browser(unittest.TestCase):
         self.assertTrue(0 < silent.count() < everything)
         self.assertEqual(silent.count(), silent.filter(has=self.page.locator("mark")).count())
 
+    def test_the_account_holds_from_page_to_page(self) -> None:
+        self.page.goto(f"{SITE.as_uri()}/changes.html")
+        self.page.get_by_role("link", name="pro", exact=True).click()
+        self.page.get_by_role("link", name="2.1.280").click()
+        self.assertIn("for a Pro plan", self.page.inner_text("h1"))
+        self.assertIn("from claude-sonnet-5 to claude-opus-5-5", self.page.inner_text("main"))
+
     def test_a_hostile_name_stays_text(self) -> None:
         for page in ["index.html", "changes.html", "releases/9.0.1.html", "compare.html#9.0.0..9.0.1"]:
             self.page.goto(f"{SITE.as_uri()}/{page}")
@@ -118,6 +125,7 @@ class Browser(unittest.TestCase):
     def test_no_page_is_wider_than_a_phone_or_links_nowhere(self) -> None:
         self.page.set_viewport_size({"width": 360, "height": 740})
         pages = ["index", "changes", "compare", "facts", "about", "releases/2.1.280", "facts/precedence.model"]
+        pages += ["accounts/pro/index", "accounts/bedrock/releases/2.1.280"]
         for page in pages:
             self.page.goto(f"{SITE.as_uri()}/{page}.html")
             self.assertLessEqual(self.page.evaluate("document.documentElement.scrollWidth"), 360, page)
@@ -142,6 +150,11 @@ class Action(unittest.TestCase):
         self.assertIn("from 20 to **64**", written)
         self.assertIn("changed=true", written)
         self.assertEqual(self.run_action(FROM="2.1.337", FAIL="false")[0], 0)
+
+    def test_a_diff_is_for_the_given_account(self) -> None:
+        inputs = {"FROM": "2.1.266", "TO": "2.1.318", "KEYS": "session.model"}
+        self.assertEqual(self.run_action(ACCOUNT="foundry", **inputs)[0], 0)
+        self.assertIn("from claude-sonnet-5", self.run_action(ACCOUNT="pro", **inputs)[1])
 
     def test_a_check_annotates_the_broken_line(self) -> None:
         (SCRATCH / "a policy.toml").write_text('[claims]\n"limit.spawn_depth" = 1\n')

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 pub fn surrounded(surroundings: &Surroundings, account: &'static Account) -> Setup {
-    let Surroundings { flags, variables, has_custom_address } = surroundings.clone();
+    let Surroundings { flags, variables, has_custom_address, .. } = surroundings.clone();
     Setup { flags, variables, has_custom_address, ..Setup::of(account) }
 }
 

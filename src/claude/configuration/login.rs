@@ -16,6 +16,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 /// Variables that choose a provider's region, or that switch the fetching of remote flags off.
 const SURROUNDING: [&str; 10] = [
@@ -63,9 +64,19 @@ struct KeyResponses {
 
 struct Machine<Flags: Default> {
     state: State<Flags>,
+    /// Why the state is empty, if it could not be read.
+    unreadable: Option<String>,
     /// Those of the shell, under those of `.claude.json` and the settings.
     variables: BTreeMap<String, String>,
     has_key_helper: bool,
+}
+
+fn read_state<Flags: Default + DeserializeOwned>(host: &Host, path: &Path) -> Result<State<Flags>> {
+    let text = if collect::exists(path)? { files::read_text(path)? } else { String::new() };
+    // The parser's own message can quote the file.
+    let fault =
+        |fault: serde_json::Error| anyhow!("line {} of {} is not as expected", fault.line(), host.shorten(path));
+    if text.trim().is_empty() { Ok(State::default()) } else { serde_json::from_str(&text).map_err(fault) }
 }
 
 impl<Flags: Default + DeserializeOwned> Machine<Flags> {
@@ -73,12 +84,10 @@ impl<Flags: Default + DeserializeOwned> Machine<Flags> {
         let legacy = user_folder(host).join(".config.json");
         let usual = host.folder_from("CLAUDE_CONFIG_DIR", "").join(".claude.json");
         let path = if legacy.exists() { legacy } else { usual };
-        let text = if collect::exists(&path)? { files::read_text(&path)? } else { String::new() };
-        // The parser's own message can quote the file.
-        let fault =
-            |fault: serde_json::Error| anyhow!("line {} of {} is not as expected", fault.line(), host.shorten(&path));
-        let state: State<Flags> =
-            if text.trim().is_empty() { State::default() } else { serde_json::from_str(&text).map_err(fault)? };
+        let (state, unreadable) = match read_state::<Flags>(host, &path) {
+            Ok(state) => (state, None),
+            Err(why) => (State::default(), Some(format!("{why:#}"))),
+        };
         let settings = collect::settings(host)?;
         let in_settings = settings.iter().filter_map(|file| file["env"].as_object()).flatten();
         let mut variables = host.variables.clone();
@@ -87,7 +96,7 @@ impl<Flags: Default + DeserializeOwned> Machine<Flags> {
         variables.retain(|_, value| !value.is_empty());
         let has_key_helper =
             settings.iter().any(|file| file["apiKeyHelper"].as_str().is_some_and(|own| !own.is_empty()));
-        Ok(Self { state, variables, has_key_helper })
+        Ok(Self { state, unreadable, variables, has_key_helper })
     }
 
     fn provider(&self) -> Option<&'static str> {
@@ -171,7 +180,8 @@ fn is_custom_address(address: &str) -> bool {
 }
 
 pub fn audience(host: &Host) -> Result<Audience> {
-    Ok(Machine::<IgnoredAny>::read(host)?.audience())
+    let machine = Machine::<IgnoredAny>::read(host)?;
+    machine.unreadable.as_ref().map_or_else(|| Ok(machine.audience()), |why| Err(anyhow!("{why}")))
 }
 
 pub fn surroundings(host: &Host, account: &Account) -> Result<Surroundings> {
@@ -183,7 +193,7 @@ pub fn surroundings(host: &Host, account: &Account) -> Result<Surroundings> {
     let address = machine.variables.get("ANTHROPIC_BASE_URL").filter(|_| account.payment != Payment::Provider);
     let has_custom_address = address.is_some_and(|address| is_custom_address(address));
     let variables = machine.variables.into_iter().filter(|(name, value)| is_surrounding(name, value)).collect();
-    Ok(Surroundings { flags, variables, has_custom_address })
+    Ok(Surroundings { flags, unreadable: machine.unreadable, variables, has_custom_address })
 }
 
 /// Tries a variable that chooses the provider or the surroundings. Returns whether it is one.
