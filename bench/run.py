@@ -141,7 +141,12 @@ def running(bench: Bench) -> None:
     )
     flagged = bench.ours("current", runs=5, before=bench.forget("answers"))
     (bench.home / ".claude.json").unlink()
-    row("`current` with 500 flags", flagged, f"{one_run * 1000:.0f} ms", f"{flagged.seconds / one_run:.1f} headless runs")
+    row(
+        "`current` with 500 flags",
+        flagged,
+        f"{one_run * 1000:.0f} ms",
+        f"{flagged.seconds / one_run:.1f} headless runs",
+    )
     costs = []
     for count in [5, 50]:
         inputs.agents(bench.home / ".claude/agents", count)
@@ -182,7 +187,7 @@ def auditing(bench: Bench) -> None:
 def scaling(bench: Bench) -> None:
     stamp, snapshot = (
         bench.output(bench.program, "stamp", "2.1.358"),
-        (HERE.parent / "snapshots/2.1.358.json").read_text(),
+        bench.output(bench.program, "show", "2.1.358", "--format", "json"),
     )
     place, agents = bench.scratch / "input", bench.home / ".claude/agents"
     jobs: list[tuple[str, int, Callable[[int], None], Command]] = [

@@ -90,6 +90,9 @@ impl History {
     pub fn put(&mut self, snapshot: Snapshot) {
         let Some(snapshot) = self.shipped.track.part_of(snapshot) else { return };
         match self.position(&snapshot.version) {
+            // A folder is often a copy of what is built in, which takes far less memory.
+            Ok(at) if matches!(self.entries[at], Member::Shipped(shipped, index) if shipped.snapshot(index) == snapshot) =>
+                {}
             Ok(at) => self.entries[at] = Member::Added(Arc::new(snapshot)),
             Err(at) => self.entries.insert(at, Member::Added(Arc::new(snapshot))),
         }
