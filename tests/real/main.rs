@@ -75,7 +75,7 @@ fn has_ample_memory() -> bool {
 fn assert_repeats_the_shipped(mut fresh: Snapshot) {
     let account = PRODUCT.account(fresh.account.as_deref().unwrap_or("api")).unwrap();
     let mut shipped = History::shipped(Claude.shipped(account)).snapshot(&fresh.version).unwrap();
-    shipped.account = fresh.account.clone();
+    (shipped.product, shipped.account) = (fresh.product.clone(), fresh.account.clone());
     if fresh.conditions() != shipped.conditions() {
         for snapshot in [&mut fresh, &mut shipped] {
             snapshot.facts.remove("limit.concurrent_subagents");

@@ -19,8 +19,8 @@ const OF_MODELS: [&str; 6] = [
     "tool.Skill.fork_model",
 ];
 /// What a plan shares with a key, and a provider does not: its models take other efforts, and some rules leave it out.
-const NOT_AT_PROVIDERS: [&str; 5] =
-    ["agent.*.model_cap", "agent.*.effort", "precedence.effort", "env.*EFFORT*.reaches", "agent.*.enabled.tools"];
+const NOT_AT_PROVIDERS: [&str; 4] =
+    ["agent.*.model_cap", "agent.*.effort", "precedence.effort", "env.*EFFORT*.reaches"];
 
 /// Whether each agent asked for the model that the first account's rule gives it.
 pub fn fits_rules(first: &Testimony, defaults: &Defaults) -> bool {
@@ -76,7 +76,7 @@ pub fn circumstances(defaults: &Defaults, seen: &Testimony) -> String {
     json!([aliases, agents.collect::<Value>()]).to_string()
 }
 
-/// Finds what [`NOT_AT_PROVIDERS`] names. `seen` holds the provider's aliases.
+/// Finds what [`NOT_AT_PROVIDERS`] names, and the agents that are off. `seen` holds the provider's aliases.
 pub fn at_provider(rig: &Rig, first: &Testimony, defaults: &Defaults, seen: &Testimony) -> Testimony {
     let mut found = run_all(&[
         &|out| efforts::testify(rig, defaults, out),
