@@ -62,6 +62,10 @@ pub fn take_over(first: &Testimony, defaults: &Defaults, with_models: bool, out:
         patterns.extend(hidden.iter().map(String::as_str));
     }
     out.take_over(first, PRODUCT.first_account().name, &patterns);
+    // The rule of an agent that is off can depend on the plan, and no request of this account's has shown it.
+    for exists in hidden.iter().filter(|_| !is_provider) {
+        out.facts.remove(&exists.replace(".exists", ".model"));
+    }
     // What was observed of an agent that this account lacks is not true of it.
     let lacking = first.facts.keys().filter(|key| key::matches("agent.*.exists", key) && !out.facts.contains_key(*key));
     let lacking: Vec<_> = lacking.collect();
