@@ -30,18 +30,23 @@ use std::time::Duration;
 /// Set in every run, so that agentdiff's own hook never starts an observation from inside one.
 pub const OBSERVING: &str = "AGENTDIFF_OBSERVING";
 
+// A run ends before an optimising compiler pays for itself.
+const NODE_UNOPTIMISED: [&str; 2] = ["--no-opt", "--no-maglev"];
+const BUN_UNOPTIMISED: (&str, &str) = ("BUN_JSC_useDFGJIT", "0");
+
 /// What this machine offers for running releases.
 pub struct Facilities {
     sandbox: Sandbox,
     /// For one run.
     timeout: Duration,
-    /// What every run gets: the few variables that the system itself needs, and [`OBSERVING`].
+    /// What every run gets: the few variables that the system and the runtime need, and [`OBSERVING`].
     variables: BTreeMap<String, String>,
 }
 
 impl Facilities {
     pub fn new(host: &Host, sandbox: Sandbox, timeout: Duration) -> Self {
-        let mut variables = BTreeMap::from([(OBSERVING.to_owned(), "1".to_owned())]);
+        let mut variables =
+            BTreeMap::from([(OBSERVING, "1"), BUN_UNOPTIMISED].map(|(name, value)| (name.into(), value.into())));
         for name in ["SystemRoot", "windir"] {
             if let Some(value) = host.variable(name).filter(|_| cfg!(windows)) {
                 variables.insert(name.into(), value.into());
@@ -102,8 +107,9 @@ impl<'l> Lab<'l> {
             readable.insert(0, node().context("it needs Node.js, and none is on PATH")?);
         }
         let command = readable.iter().map(|path| path.to_str().map(str::to_owned));
-        let command = command.collect::<Option<_>>().context("its path is not Unicode")?;
+        let mut command: Vec<_> = command.collect::<Option<_>>().context("its path is not Unicode")?;
         if bundle.runtime == Runtime::Node {
+            command.splice(1..1, NODE_UNOPTIMISED.map(str::to_owned));
             readable.extend(package_files(&bundle.path));
         }
         Ok(Self {

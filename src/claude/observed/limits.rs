@@ -7,7 +7,6 @@ use crate::facts::{Fact, Testimony, key};
 use crate::lab::Event;
 use crate::lab::Failure;
 use crate::lab::{Request, ToolResult};
-use crate::parallel::both;
 
 /// How far each limit is tried before it is called unlimited.
 const MAX_DEPTH: usize = 12;
@@ -80,19 +79,20 @@ fn depth(rig: &Rig, setup: &Setup, first: Option<&Request>) -> Result<Fact, Fail
 /// How many subagents may run at once, and how many a session may start.
 /// `has_background` says whether the release can run a subagent without waiting for it.
 pub fn testify_breadth(rig: &Rig, setup: &Setup, has_background: bool, out: &mut Testimony) {
-    let setup = Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") };
-    let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
-    let in_background = || match has_background {
+    let setup = for_many_agents(setup);
+    let at_once = match has_background {
         true => accepted(rig, &setup, true, WAVE),
         false => {
             Err(Failure::lasting("subagents run only in the foreground, where extra ones wait and none is refused"))
         }
     };
-    let (at_once, mut in_all) = both(in_background, || accepted(rig, &in_turn, false, WAVE));
-    if let Ok(few @ ..WAVE) = at_once {
-        // The waves were wider than the release allows, so a refusal said nothing of the session's limit.
-        in_all = accepted(rig, &in_turn, false, few);
-    }
+    let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+    let in_all = match at_once {
+        Ok(MAX_AGENTS) => Ok(MAX_AGENTS),
+        // A wave that is wider than the release allows would be refused, and not for the session's limit.
+        Ok(at_once) => accepted(rig, &in_turn, false, WAVE.min(at_once)),
+        Err(_) => accepted(rig, &in_turn, false, WAVE),
+    };
     match &in_all {
         Ok(MAX_AGENTS) => out.add(key::PER_SESSION, unlimited(MAX_AGENTS)),
         Ok(count) => out.state(key::PER_SESSION, *count),
@@ -108,11 +108,15 @@ pub fn testify_breadth(rig: &Rig, setup: &Setup, has_background: bool, out: &mut
 
 /// Only how many may run at once, which takes far fewer agents. The session's limit is taken to be higher.
 pub fn testify_concurrency(rig: &Rig, setup: &Setup, out: &mut Testimony) {
-    match accepted(rig, &Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") }, true, WAVE) {
+    match accepted(rig, &for_many_agents(setup), true, WAVE) {
         Ok(MAX_AGENTS) => out.add(key::CONCURRENT, unlimited(MAX_AGENTS)),
         Ok(at_once) => out.state(key::CONCURRENT, at_once),
         Err(failure) => failure.blame(&[key::CONCURRENT], out),
     }
+}
+
+fn for_many_agents(setup: &Setup) -> Setup {
+    Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") }
 }
 
 /// Spawns in waves until a call is refused, and counts those accepted. In the background no agent

@@ -63,6 +63,9 @@ impl Observer for Experiments<'_> {
         out.record.conditions = Some(Lab::conditions(login::of(rig, account)));
         let _task =
             rig.lab.progress.task(&format!("Observing {} for {}", rig.lab.version(), account.label), Total::Open);
+        if matches!(thoroughness, Thoroughness::Full) {
+            rig.fill_compile_cache(&setup);
+        }
         let extent = match thoroughness {
             Thoroughness::Beside(first) => {
                 Extent { aliases: true, likely_threshold: first.says("session.compact_at").and_then(|at| at.as_u64()) }

@@ -3,9 +3,9 @@
 use super::login;
 use super::service::{HOSTS, Service};
 use super::setup::{Setup, Surface};
-use crate::bundle::Bundle;
+use crate::bundle::{Bundle, Runtime};
 use crate::lab::confine::{Launch, Sandbox};
-use crate::lab::{Certificate, Failure, FixedFolder, Lab, Prepared, Run};
+use crate::lab::{Certificate, Event, Failure, FixedFolder, Lab, Prepared, Run};
 use anyhow::Result;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -68,6 +68,15 @@ impl<'l> Rig<'l> {
             run.tell(&json!({"type": "user", "message": {"role": "user", "content": prompt}}));
         }
         Ok(run)
+    }
+
+    /// Node.js keeps what it has compiled only if it ends by itself, which it does in no experiment.
+    pub(super) fn fill_compile_cache(&self, setup: &Setup) {
+        if self.lab.bundle.runtime == Runtime::Node
+            && let Ok(mut run) = self.start(&setup.with_arguments(&["--version"]), "")
+        {
+            while !matches!(run.next_event(), Ok(Event::Ended | Event::Request(_)) | Err(_)) {}
+        }
     }
 
     /// The user's own sessions use the fixed place too. So where a sandbox cannot give a private `/tmp`, a run
