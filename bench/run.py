@@ -147,14 +147,17 @@ def running(bench: Bench) -> None:
         f"{one_run * 1000:.0f} ms",
         f"{flagged.seconds / one_run:.1f} headless runs",
     )
-    costs = []
-    for count in [5, 50]:
-        inputs.agents(bench.home / ".claude/agents", count)
-        costs.append(bench.ours("explain", "2.1.358", runs=5, before=bench.forget("answers")))
-    row(
-        "`explain` with 50 agents, against 5", costs[1], costs[0], f"{costs[1].seconds / costs[0].seconds:.1f}x as long"
-    )
+    inputs.agents(bench.home / ".claude/agents", 200)
+    older = bench.release("2.1.266")
+    both_runs = one_run + statistics.median(float(bench.output(*headless[:-1], older)) for _ in range(7))
+    mine = bench.ours(older, release, "--mine", runs=5, before=bench.forget("answers"))
+    row("`--mine` with 200 agents", mine, f"{both_runs * 1000:.0f} ms", f"{mine.seconds / both_runs:.1f} runs of each")
     shutil.rmtree(bench.home / ".claude/agents")
+    efforts = {f"claude-opus-{number // 10}-{number % 10}": {"effortLevel": "low"} for number in range(200)}
+    (bench.home / ".claude/settings.json").write_text(json.dumps({"modelSettings": efforts}))
+    many = bench.ours("explain", "2.1.358", runs=3, before=bench.forget("answers"))
+    row("`explain` with 200 settings", many, f"{one_run * 1000:.0f} ms", f"{many.seconds / one_run:.1f} headless runs")
+    (bench.home / ".claude/settings.json").unlink()
 
 
 def checking(bench: Bench) -> None:

@@ -125,7 +125,19 @@ impl<'c> Checker<'c> {
             let stamped = (claim.test == Test::Unchanged)
                 .then(|| self.facts(about, stamp).cloned().map_err(str::to_owned))
                 .transpose()?;
-            Ok(judge(claim, self.facts(about, None)?, stamped.as_ref(), product))
+            let facts = self.facts(about, None)?;
+            let mut judgements = judge(claim, facts, stamped.as_ref(), product);
+            // A bound on what runs also holds while the user plans.
+            let is_bound = !matches!(claim.test, Test::Equals(_) | Test::Unchanged);
+            if let Some(key) = Outcome::planning_key(&claim.key).filter(|key| is_bound && facts.facts.contains_key(key))
+                && judgements.iter().all(|judgement| judgement.standing == Standing::Holds)
+            {
+                let planning = judge(&Claim { key, ..claim.clone() }, facts, None, product);
+                if planning.iter().any(|judgement| judgement.standing != Standing::Holds) {
+                    judgements = planning;
+                }
+            }
+            Ok(judgements)
         };
         judged().unwrap_or_else(|why: String| vec![Judgement::unknown(claim, &claim.key, &why)])
     }

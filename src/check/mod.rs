@@ -1,6 +1,7 @@
 //! Claims about facts, kept in a block inside the document that makes them, and whether they hold.
 
 mod block;
+mod causes;
 mod checker;
 mod file;
 mod judge;

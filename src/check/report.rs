@@ -1,7 +1,7 @@
 //! A review as a document, as JSON and as GitHub's annotations.
 
 use super::review::ClaimResult;
-use super::{Checked, Judgement, Review, Standing, Test};
+use super::{Checked, Judgement, Review, Standing, Test, causes};
 use crate::facts::Change;
 use crate::render::{Document, Line, facts, words};
 use crate::text::plain;
@@ -32,15 +32,13 @@ impl Review<'_> {
 
     pub fn document(&self) -> Document {
         let mut document = facts::opening(&[self.panel.defaults()]);
-        let line = |result: &ClaimResult| {
-            Line::default()
-                .strong(format!("{}:{}", result.file.display(), result.line))
-                .plain(": ")
-                .join(result.sentence())
-        };
         for (standing, name) in SECTIONS {
-            document
-                .section(name, self.results.iter().filter(|result| result.standing() == standing).map(line).collect());
+            let results: Vec<_> = self.results.iter().filter(|result| result.standing() == standing).collect();
+            document.section(name, results.chunk_by(|a, b| a.file == b.file).flat_map(causes::lines).collect());
+        }
+        let broken = self.results.iter().filter_map(|result| result.result.as_ref().ok());
+        if let Some(command) = causes::way_back(broken, self.panel.in_force.product(), &self.panel.defaults().version) {
+            document.paragraph(Line::default().code(command).plain(" finds a setting that keeps it."));
         }
         document.section("Restamped", self.updated.iter().map(Line::from).collect());
         document.section("Could not be restamped", self.not_updated.iter().map(Line::from).collect());
@@ -72,7 +70,7 @@ impl Review<'_> {
 }
 
 impl ClaimResult<'_> {
-    fn sentence(&self) -> Line {
+    pub(super) fn sentence(&self) -> Line {
         self.result.as_ref().map_or_else(Line::from, Checked::sentence)
     }
 

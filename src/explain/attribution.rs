@@ -56,7 +56,17 @@ impl Explanation {
         match [Field::Model, Field::Effort].map(|field| self.decider(name, field, defaults)) {
             [model, effort] if model == effort => model.to_string(),
             [model, Decider::Nothing] | [model @ Decider::BuiltInDefinition, Decider::Default] => model.to_string(),
-            [model, effort] => format!("model: {model}; effort: {effort}"),
+            [model, Decider::Default] => labelled("model", &model),
+            [Decider::Default, effort] => labelled("effort", &effort),
+            [model, effort] => format!("{}; {}", labelled("model", &model), labelled("effort", &effort)),
         }
+    }
+}
+
+/// A setting that is named after the field needs no label.
+fn labelled(field: &str, decider: &Decider) -> String {
+    match decider.to_string() {
+        text if text.starts_with(field) => text,
+        text => format!("{field}: {text}"),
     }
 }

@@ -1,10 +1,10 @@
 //! The part of a user's configuration that bears on agents.
 
+use super::{AgentFile, CopiedFile};
 use crate::facts::Account;
 use serde::Serialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 /// A setting's value as a variable would hold it.
 pub fn as_text(value: &Value) -> String {
@@ -12,18 +12,40 @@ pub fn as_text(value: &Value) -> String {
 }
 
 /// What a setting can decide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Field {
     Model,
     Effort,
+    Thinking,
+    OutputCap,
+    Advisor,
     Limit,
 }
 
+impl Field {
+    /// What a request asks for besides a model and an effort.
+    pub const EXTRAS: [Self; 3] = [Self::Thinking, Self::OutputCap, Self::Advisor];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Effort => "effort",
+            Self::Thinking => "thinking",
+            Self::OutputCap => "output cap",
+            Self::Advisor => "advisor",
+            Self::Limit => "limit",
+        }
+    }
+}
+
 /// Where something is set, weakest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Scope {
     Plugin,
     Shell,
+    /// The file in which the release keeps its own state.
+    State,
     User,
     Project,
     Local,
@@ -31,7 +53,7 @@ pub enum Scope {
 }
 
 /// One setting or variable.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Item {
     pub scope: Scope,
     /// As shown to the user; nothing for the shell.
@@ -72,20 +94,63 @@ pub struct Surroundings {
     pub has_custom_address: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+/// How a run's folder mirrors the user's. Paths are under that folder.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Layout {
+    /// Where the release starts, if not in an empty project.
+    pub folder: Option<String>,
+    /// Made-up files, such as those that mark a repository.
+    pub markers: BTreeMap<String, String>,
+    /// Variables that name folders.
+    pub variables: BTreeMap<String, String>,
+    /// The folders of the plugins that come with the login.
+    pub synced_plugins: Vec<String>,
+    /// Names and paths that link the files to each other, each with what stands for it in a copy.
+    pub links: BTreeMap<String, String>,
+}
+
+/// A plugin that the user means to have.
+#[derive(Clone, Debug)]
+pub struct Plugin {
+    /// Its name, and after an `@` its marketplace if it has one.
+    pub id: String,
+    /// The file that enables it, or its folder, as shown.
+    pub file: String,
+    pub is_installed: bool,
+}
+
+/// What is serialised is all that a run gets, and so what its answer is cached under.
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Config {
     pub items: Vec<Item>,
     pub agents: Vec<AgentFile>,
+    pub files: Vec<CopiedFile>,
+    pub layout: Layout,
     pub surroundings: Surroundings,
+    /// The main model, as `--model` would set it.
+    pub parent: Option<String>,
+    /// What each call to an agent names.
+    pub call: Option<(Field, String)>,
+    pub is_planning: bool,
+    #[serde(skip)]
+    pub remarks: Remarks,
+}
+
+/// What is known of a configuration without a run.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
     /// The provider that a variable which is only being tried would choose.
     pub tried_account: Option<&'static Account>,
     /// Files, or parts of them, that count for nothing, each with the reason.
     pub unusable: Vec<(String, String)>,
+    /// What may bear on agents, and cannot be given to a run.
+    pub unexamined: Vec<String>,
+    /// The name of each variable that is meant for the release, with the file that sets it.
+    pub variables: Vec<(String, Option<String>)>,
+    pub plugins: Vec<Plugin>,
     /// The user's settings file and agents folder, as shown.
     pub user_settings: String,
     pub user_agents: String,
-    /// The main model, as `--model` would set it.
-    pub parent: Option<String>,
 }
 
 impl Config {
@@ -93,55 +158,15 @@ impl Config {
         self.items.is_empty() && self.agents.is_empty()
     }
 
+    /// What the user has chosen, which stays the same while they edit prompts and permissions.
+    pub fn choices(&self) -> String {
+        let agents = self.agents.iter().map(|file| (&file.place, &file.fields));
+        serde_json::json!([self.items, agents.collect::<Vec<_>>(), self.surroundings]).to_string()
+    }
+
     pub fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {
         let mut config = self.clone();
         change(&mut config);
         config
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Frontmatter {
-    pub name: Option<String>,
-    pub has_description: bool,
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    /// The line, and what is wrong there. Never any of the file's text.
-    pub fault: Option<(usize, &'static str)>,
-}
-
-impl Frontmatter {
-    /// Its model or its effort.
-    pub fn field(&mut self, field: Field) -> &mut Option<String> {
-        if field == Field::Model { &mut self.model } else { &mut self.effort }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct AgentFile {
-    pub scope: Scope,
-    /// As shown to the user.
-    pub shown: String,
-    /// Under its scope's `agents` folder.
-    pub relative: PathBuf,
-    pub plugin: Option<String>,
-    pub fields: Frontmatter,
-    /// Kept in the copy, because some releases skip a file that has one.
-    pub has_byte_order_mark: bool,
-}
-
-impl AgentFile {
-    /// The name under which it would be offered.
-    pub fn agent(&self) -> String {
-        let name = self
-            .fields
-            .name
-            .clone()
-            .unwrap_or_else(|| self.relative.file_stem().unwrap_or_default().to_string_lossy().into_owned());
-        let folders = self.relative.parent().into_iter().flatten().map(|folder| folder.to_string_lossy().into_owned());
-        match &self.plugin {
-            Some(plugin) => std::iter::once(plugin.clone()).chain(folders).chain([name]).collect::<Vec<_>>().join(":"),
-            None => name,
-        }
     }
 }

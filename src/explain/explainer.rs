@@ -2,8 +2,10 @@
 
 use super::explanation::Explanation;
 use super::oracle::Oracle;
+use super::remedy::Plan;
 use super::report::Explained;
-use super::{Config, Configuration, Outcome, Prober, causes};
+use super::{Config, Configuration, Outcome, Prober, Want, causes, dropped, want};
+use crate::facts::key::MAIN;
 use crate::facts::{Memory, Snapshot, Witness};
 use crate::parallel::side_by_side;
 use crate::progress::Total;
@@ -16,6 +18,13 @@ use std::sync::OnceLock;
 #[error("cannot run {0} under your configuration")]
 pub struct NotObserved(pub semver::Version);
 
+pub struct Question {
+    /// Main models under which to show each agent's model.
+    pub parents: Vec<String>,
+    /// Patterns of the agents to show, one a row. Without any, all are shown, in groups.
+    pub agents: Vec<String>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Explainer<'e> {
     pub releases: &'e Releases<'e>,
@@ -27,21 +36,46 @@ impl Explainer<'_> {
         Ok(Config { surroundings: self.surroundings()?, ..self.configuration.collect(self.releases.host)? })
     }
 
-    /// What decides each agent's model and effort, and what they would be under each of `parents`.
-    pub fn explain(&self, release: &Resolved, config: Config, parents: &[String]) -> Result<Explained> {
+    /// What decides each agent's model and effort, and the answers to the rest of the question.
+    pub fn explain(&self, release: &Resolved, config: Config, question: &Question) -> Result<Explained> {
         let defaults = self.releases.snapshot_of(release)?;
-        let (mut explanation, by_parent): (Explanation, _) = self.with_oracle(release, &defaults, |oracle| {
+        let (mut explanation, remedy, by_parent) = self.with_oracle(release, &defaults, |oracle| {
             let under = |parent: &String| {
-                let config = config.changed(|config| config.parent = Some(parent.clone()));
-                Ok((parent.clone(), oracle.observe_with(&config, &[])?))
+                Ok((parent.clone(), oracle.rows(&config.changed(|config| config.parent = Some(parent.clone())))?))
             };
-            Ok((causes::explain(oracle, &config)?, side_by_side(parents, under).into_iter().collect::<Result<_>>()?))
+            let mut explanation = self.examine(oracle, &config, &defaults)?;
+            let mut plan = Plan::new(oracle, &config, &explanation.outcome, None);
+            for ineffective in &mut explanation.ineffective {
+                if let Some(goal) = &ineffective.goal {
+                    ineffective.remedy = plan.reach(goal)?;
+                }
+            }
+            Ok((explanation, plan.whole(), side_by_side(&question.parents, under).into_iter().collect::<Result<_>>()?))
         })?;
         let flags = self.flag_effects(release, &defaults, &config.surroundings)?;
         explanation.outcome.add_default_limits(&flags.applied_to(&defaults));
         explanation.credit_flags(&flags);
-        let (product, account) = (self.releases.product(), self.releases.account);
-        Ok(Explained { product, account, config, defaults, flags, explanation, by_parent })
+        let (product, account, agents) = (self.releases.product(), self.releases.account, question.agents.clone());
+        Explained { product, account, config, defaults, flags, explanation, remedy, by_parent, agents }.checked()
+    }
+
+    pub(super) fn examine(&self, oracle: &Oracle, config: &Config, defaults: &Snapshot) -> Result<Explanation> {
+        let mut explanation = causes::explain(oracle, config)?;
+        if !config.remarks.variables.is_empty() {
+            dropped::add(&mut explanation, config, defaults, &self.releases.history()?.including(&[defaults]));
+        }
+        Ok(explanation)
+    }
+
+    /// The narrowest way to have all of `wants`.
+    pub fn grant(&self, release: &Resolved, config: &Config, wants: &[Want]) -> Result<want::Answer> {
+        let defaults = self.releases.snapshot_of(release)?;
+        let present = self.with_oracle(release, &defaults, |oracle| oracle.observe_planning(config, &[]))?;
+        let goals = wants.iter().map(|want| want.goal(self.releases.product(), &present));
+        let mut goals = goals.collect::<Result<Vec<_>>>()?;
+        // A model may bring an effort of its own, and agents follow the main conversation.
+        goals.sort_by_key(|goal| (goal.cells[0].1, goal.cells[0].0 != MAIN));
+        self.with_oracle(release, &defaults, |oracle| want::answer(oracle, &defaults.version, config, &present, &goals))
     }
 
     /// What the configuration does on a release, with the default for each limit that it does not set.
@@ -53,7 +87,7 @@ impl Explainer<'_> {
 
     /// Only the models and efforts, which take one run.
     pub fn choices(&self, release: &Resolved, defaults: &Snapshot, config: &Config) -> Result<Outcome> {
-        self.with_oracle(release, defaults, |oracle| oracle.observe_with(config, &[]))
+        self.with_oracle(release, defaults, |oracle| oracle.rows(config))
     }
 
     pub fn as_snapshot(&self, outcome: &Outcome, defaults: &Snapshot) -> Snapshot {

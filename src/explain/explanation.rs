@@ -1,10 +1,10 @@
 //! What was found out about a configuration.
 
 use super::remedy::Remedy;
-use super::{Cell, Field, FlagEffects, Outcome};
+use super::{Cell, Field, FlagEffects, Goal, Item, Outcome};
 use crate::render::words::list;
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// A setting or a file that does not do all that it says.
 #[derive(Serialize)]
@@ -14,6 +14,12 @@ pub struct Ineffective {
     pub why: String,
     /// Confirmed by a run.
     pub remedy: Option<Remedy>,
+    /// The start of `why`, which other files can share.
+    #[serde(skip)]
+    pub cause: String,
+    /// What it was meant to bring about, where another setting may do that.
+    #[serde(skip)]
+    pub goal: Option<Goal>,
     /// It is about the file itself, and no one setting in it.
     #[serde(skip)]
     pub is_whole_file: bool,
@@ -21,11 +27,16 @@ pub struct Ineffective {
 
 impl Ineffective {
     pub fn setting(name: &str, file: Option<&String>, why: String) -> Self {
-        Self { setting: name.into(), file: file.cloned(), why, remedy: None, is_whole_file: false }
+        let (setting, file, cause) = (name.into(), file.cloned(), why.clone());
+        Self { setting, file, why, cause, remedy: None, goal: None, is_whole_file: false }
     }
 
     pub fn file(what: &str, file: &String, why: String) -> Self {
         Self { is_whole_file: true, ..Self::setting(what, Some(file), why) }
+    }
+
+    pub fn with_detail(self, detail: Option<String>) -> Self {
+        Self { why: self.why + &detail.unwrap_or_default(), ..self }
     }
 }
 
@@ -35,10 +46,14 @@ pub struct Explanation {
     pub causes: BTreeMap<Cell, Vec<String>>,
     pub ineffective: Vec<Ineffective>,
     /// Settings that change nothing here, but may matter for other models or requests.
-    pub idle: Vec<String>,
+    pub idle: Vec<Item>,
 }
 
 impl Explanation {
+    pub fn of(outcome: Outcome) -> Self {
+        Self { outcome, causes: BTreeMap::new(), ineffective: Vec::new(), idle: Vec::new() }
+    }
+
     pub fn credit(&mut self, cell: &Cell, cause: String) {
         let causes = self.causes.entry(cell.clone()).or_default();
         if !causes.contains(&cause) {
@@ -54,11 +69,5 @@ impl Explanation {
                 self.causes.entry(cell).or_insert_with(|| vec![format!("the remote flag {}", list(names))]);
             }
         }
-    }
-
-    /// "X wins over it", if any setting decided one of the cells.
-    pub fn overriders<'c>(&self, cells: impl IntoIterator<Item = &'c Cell>) -> Option<String> {
-        let causes: BTreeSet<_> = cells.into_iter().filter_map(|cell| self.causes.get(cell)).flatten().collect();
-        (!causes.is_empty()).then(|| format!("{} wins over it", list(causes)))
     }
 }

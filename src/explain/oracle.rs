@@ -1,8 +1,9 @@
 //! Asks a release what it does under a configuration, and remembers each answer.
 
-use super::{Config, Configuration, Item, LimitProbe, Outcome, Prober};
+use super::{Config, Configuration, CopiedFile, Encoding, Item, Layout, LimitProbe, Original, Outcome, Prober};
 use crate::facts::{Product, key};
 use crate::files;
+use crate::parallel::both;
 use crate::store::Cache;
 use anyhow::Result;
 use serde::Serialize;
@@ -24,20 +25,30 @@ impl Oracle<'_> {
         self.configuration.role(item).limit()
     }
 
-    /// Models and efforts, and the limits that the configuration sets.
+    /// Models and efforts, also while the user plans, and the limits that the configuration sets.
     pub fn observe(&self, config: &Config) -> Result<Outcome> {
         let limits: Vec<_> = config.items.iter().filter_map(|item| self.limit_of(item)).collect();
-        self.observe_with(config, &limits)
+        self.observe_planning(config, &limits)
+    }
+
+    pub fn observe_planning(&self, config: &Config, limits: &[&str]) -> Result<Outcome> {
+        let is_plain = config.items.iter().all(|item| self.limit_of(item).is_some()) && config.parent.is_none();
+        let planning = || (!is_plain).then(|| self.rows(&config.changed(|config| config.is_planning = true)));
+        let (planning, outcome) = both(planning, || self.observe_with(config, limits));
+        let (mut planning, outcome) = (planning.transpose()?.unwrap_or_default().rows, outcome?);
+        planning.retain(|name, row| outcome.rows.get(name).is_some_and(|usual| usual.model != row.model));
+        Ok(Outcome { planning, ..outcome })
     }
 
     /// Limits and rows do not bear on each other, so each is asked, and cached, without the other's settings.
+    pub fn rows(&self, config: &Config) -> Result<Outcome> {
+        let config = config.changed(|config| config.items.retain(|item| self.limit_of(item).is_none()));
+        self.remembered("rows", &config, |prober| prober.choices(&config))
+    }
+
     pub fn observe_with(&self, config: &Config, limits: &[&str]) -> Result<Outcome> {
-        let (of_limits, others) = config.items.iter().cloned().partition(|item| self.limit_of(item).is_some());
-        let (rows, only_limits) = (
-            Config { items: others, ..config.clone() },
-            Config { items: of_limits, surroundings: config.surroundings.clone(), ..Config::default() },
-        );
-        let mut outcome = self.remembered("rows", &rows, |prober| prober.choices(&rows))?;
+        let mut outcome = self.rows(config)?;
+        let only_limits = self.only_limits(config, &outcome);
         for limit in limits {
             let (question, probe) = if *limit == key::SPAWN_DEPTH {
                 ("depth", LimitProbe::Depth)
@@ -50,6 +61,24 @@ impl Oracle<'_> {
         Ok(outcome)
     }
 
+    /// The limits that the release accepts, each in a file that holds nothing else.
+    fn only_limits(&self, config: &Config, rows: &Outcome) -> Config {
+        let is_accepted = |item: &Item| item.file.as_ref().is_none_or(|file| !rows.skipped_files.contains_key(file));
+        let items = config.items.iter().filter(|item| self.limit_of(item).is_some() && is_accepted(item));
+        let items: Vec<_> = items.cloned().collect();
+        let holders =
+            config.files.iter().filter(|file| items.iter().any(|item| item.file.as_ref() == Some(&file.shown)));
+        let emptied = |file: &CopiedFile| CopiedFile { original: Original::new("{}", Encoding::Utf8), ..file.clone() };
+        let Layout { folder, markers, .. } = config.layout.clone();
+        Config {
+            files: holders.map(emptied).collect(),
+            items,
+            layout: Layout { folder, markers, ..Layout::default() },
+            surroundings: config.surroundings.clone(),
+            ..Config::default()
+        }
+    }
+
     pub(super) fn remembered<T: Serialize + DeserializeOwned>(
         &self,
         question: &str,
@@ -57,7 +86,7 @@ impl Oracle<'_> {
         ask: impl Fn(&dyn Prober) -> Result<T>,
     ) -> Result<T> {
         let entry =
-            self.cache.answer_entry(&format!("{question} {} {}", self.identity, self.configuration.as_copied(config)));
+            self.cache.answer_entry(&format!("{question} {} {}", self.identity, serde_json::to_string(config)?));
         let kept = files::read(&entry).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some(answer) = kept.filter(|_| !self.fresh) {
             return Ok(answer);

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 pub type Cell = (String, Field);
 
 /// Cells of one field that should all have one value.
+#[derive(Clone)]
 pub struct Goal {
     pub cells: Vec<Cell>,
     pub value: Value,
@@ -28,6 +29,8 @@ pub fn shows(product: &Product, asked: &str, cell: &Value) -> bool {
 pub struct Choice {
     pub model: String,
     pub effort: Value,
+    /// In the order of [`Field::EXTRAS`].
+    pub extras: [Value; 3],
     /// Which of the configuration's agent files defines it.
     pub file: Option<usize>,
 }
@@ -39,6 +42,12 @@ pub struct Outcome {
     pub refused: Vec<String>,
     /// Only those that the configuration sets.
     pub limits: BTreeMap<String, Fact>,
+    /// The rows that have another model while the user plans. Only a whole observation looks for them.
+    pub planning: BTreeMap<String, Choice>,
+    /// The settings files that the release refuses, as shown, each with the reason.
+    pub skipped_files: BTreeMap<String, String>,
+    /// The ids of the plugins that it loaded, if it tells.
+    pub plugins: Option<Vec<String>>,
 }
 
 impl Outcome {
@@ -46,12 +55,43 @@ impl Outcome {
     pub const PATTERNS: [&str; 5] =
         ["agent.*.request.model", "agent.*.request.effort", "agent.*.exists", "session.model", "session.effort"];
 
+    /// Follows a row's name in the keys of [`Self::planning`].
+    pub const PLANNING: &str = " in plan mode";
+
     pub fn get(&self, (name, field): &Cell) -> Option<Value> {
         match field {
             Field::Model => Some(self.rows.get(name)?.model.as_str().into()),
             Field::Effort => Some(self.rows.get(name)?.effort.clone()),
             Field::Limit => self.limits.get(name)?.value.clone(),
+            extra => Some(self.rows.get(name)?.extras[Field::EXTRAS.iter().position(|own| own == extra)?].clone()),
         }
+    }
+
+    /// `id` may lack its marketplace. Nothing if the release does not tell.
+    pub fn has_plugin(&self, id: &str) -> Option<bool> {
+        Some(self.plugins.as_ref()?.iter().any(|own| own == id || own.split('@').next() == Some(id)))
+    }
+
+    pub fn uses_file(&self, number: usize) -> bool {
+        self.rows.values().any(|row| row.file == Some(number))
+    }
+
+    /// The key of the same fact while the user plans.
+    pub fn planning_key(key: &str) -> Option<String> {
+        let (name, field) = match key::parts(key) {
+            key::Parts { topic: "session", name: field, .. } => (MAIN, field),
+            key::Parts { topic: "agent", name, field } => (name, field.strip_prefix("request.")?),
+            _ => return None,
+        };
+        Some(format!("agent.{name}{}.request.{field}", Self::PLANNING))
+    }
+
+    /// The extras that `other` has otherwise on the same model.
+    pub fn extras_moved_in(&self, other: &Self) -> Vec<Cell> {
+        let keeps_model = |name: &&String| other.rows.get(*name).is_some_and(|row| row.model == self.rows[*name].model);
+        let cells =
+            self.rows.keys().filter(keeps_model).flat_map(|name| Field::EXTRAS.map(|field| (name.clone(), field)));
+        cells.filter(|cell| self.get(cell) != other.get(cell)).collect()
     }
 
     /// Whether a cell has no value because it could not be established, and not because its agent is gone.
@@ -74,9 +114,8 @@ impl Outcome {
 
     pub fn key((name, field): &Cell) -> String {
         match field {
-            Field::Model => key::in_use(name, "model"),
-            Field::Effort => key::in_use(name, "effort"),
             Field::Limit => name.clone(),
+            _ => key::in_use(name, field.name()),
         }
     }
 
@@ -105,6 +144,13 @@ impl Outcome {
         testimony.record.conditions = defaults.conditions().cloned();
         for cell in self.cells().iter().filter(|cell| cell.1 != Field::Limit) {
             testimony.state(Self::key(cell), self.get(cell));
+        }
+        for (name, row) in &self.planning {
+            for (field, value) in [(Field::Model, row.model.as_str().into()), (Field::Effort, row.effort.clone())] {
+                let key = Self::planning_key(&Self::key(&(name.clone(), field))).unwrap_or_default();
+                testimony.state(key::existence(&key), true);
+                testimony.state(key, value);
+            }
         }
         self.limits.iter().for_each(|(key, fact)| testimony.add(key, fact.clone()));
         for name in self.rows.keys().chain(&self.refused).filter(|name| *name != MAIN) {

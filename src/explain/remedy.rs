@@ -1,14 +1,21 @@
-//! The smallest change of configuration that reaches a goal, confirmed by a run.
+//! Changes of configuration that reach goals. Each is confirmed by a run, together with those before it.
 
 use super::oracle::Oracle;
 use super::outcome::shows;
 use super::{Assignment, Cell, Config, Field, Goal, Item, Outcome, Scope, as_text};
 use crate::facts::key::MAIN;
-use crate::render::words::list;
+use crate::parallel::side_by_side;
+use crate::render::Document;
+use crate::render::words::{add_to_group, list, short_list};
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeSet;
 
-#[derive(Clone, Default, Serialize)]
+/// More agent files than this are no remedy that anyone would paste.
+const MOST_FILES: usize = 8;
+
+#[derive(Clone, Default, PartialEq, Serialize)]
 pub struct Remedy {
     pub action: String,
     /// What to put there.
@@ -17,92 +24,253 @@ pub struct Remedy {
     /// Rows that it moves besides those of the goal.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_moves: Vec<String>,
+    /// The user's own settings that it takes the place of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<String>,
 }
 
-/// `acceptable` is an outcome whose values other cells may also take without that counting against a remedy.
-pub fn find(
-    oracle: &Oracle,
-    config: &Config,
-    present: &Outcome,
-    goal: &Goal,
-    acceptable: Option<&Outcome>,
-) -> Result<Option<Remedy>> {
-    let asked = as_text(&goal.value);
-    let is_granted = |outcome: &Outcome| {
-        goal.cells.iter().all(|cell| outcome.get(cell).is_some_and(|value| shows(oracle.product, &asked, &value)))
-    };
-    let limits: Vec<_> = goal.cells.iter().filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
-    let mut best: Option<Remedy> = None;
-    for settings in oracle.configuration.settings_for(goal, present) {
-        let (changed, mut remedy) = with_settings(oracle, config, settings);
-        let outcome = oracle.observe_with(&changed, &limits)?;
-        if !is_granted(&outcome) {
-            continue;
-        }
-        let is_unwanted = |cell: &Cell| {
-            cell.1 != Field::Limit
-                && !goal.cells.contains(cell)
-                && acceptable.is_none_or(|old| old.get(cell) != outcome.get(cell))
+/// A configuration with some changes, and what it comes to.
+#[derive(Clone)]
+pub struct Way {
+    pub config: Config,
+    pub outcome: Outcome,
+    settings: Vec<Item>,
+    /// The agent files that are new or edited.
+    pub files: BTreeSet<usize>,
+}
+
+/// Goals that are reached one after another.
+pub struct Plan<'p, 'o> {
+    oracle: &'p Oracle<'o>,
+    start: Way,
+    /// An outcome whose values other cells may also take without that counting against a remedy.
+    acceptable: Option<&'p Outcome>,
+    /// Whether a goal must also be met while the user plans.
+    pub covers_planning: bool,
+    goals: Vec<Goal>,
+    /// Each holds the changes of those before it.
+    steps: Vec<Way>,
+}
+
+impl<'p, 'o> Plan<'p, 'o> {
+    pub fn new(oracle: &'p Oracle<'o>, config: &Config, present: &Outcome, acceptable: Option<&'p Outcome>) -> Self {
+        let start =
+            Way { config: config.clone(), outcome: present.clone(), settings: Vec::new(), files: BTreeSet::new() };
+        Self { oracle, start, acceptable, covers_planning: false, goals: Vec::new(), steps: Vec::new() }
+    }
+
+    pub fn now(&self) -> &Way {
+        self.steps.last().unwrap_or(&self.start)
+    }
+
+    pub fn is_granted(&self, goal: &Goal, outcome: &Outcome) -> bool {
+        let asked = as_text(&goal.value);
+        let has = |value: Value| shows(self.oracle.product, &asked, &value);
+        let has_in_plan_mode = |(name, field): &Cell| {
+            let row = outcome.planning.get(name).filter(|_| self.covers_planning && *field == Field::Model);
+            row.is_none_or(|row| has(row.model.as_str().into()))
         };
-        remedy.also_moves = present.moved_in(&outcome).into_iter().filter(is_unwanted).map(|(row, _)| row).collect();
-        if remedy.also_moves.is_empty() {
-            return Ok(Some(remedy));
+        goal.cells.iter().all(|cell| outcome.get(cell).is_some_and(has) && has_in_plan_mode(cell))
+    }
+
+    /// Adds the best way to the goal, unless an earlier step has reached it. Returns the step that does.
+    pub fn reach(&mut self, goal: &Goal) -> Result<Option<Remedy>> {
+        let mut way = None;
+        if !self.is_granted(goal, &self.now().outcome) {
+            // Replacing a built-in agent costs its prompt, so a setting that overreaches is preferred,
+            // unless it overrides what the user's own agents say.
+            let overrides_files = |way: &Way| self.side_effects(way, goal).iter().any(|cell| self.is_pinned(cell));
+            way = match self.by_settings(goal)? {
+                Some(way) if !overrides_files(&way) => Some(way),
+                other => self.by_files(goal)?.or(other),
+            };
+            if way.is_none() {
+                return Ok(None);
+            }
         }
-        if best.as_ref().is_none_or(|best| remedy.also_moves.len() < best.also_moves.len()) {
-            best = Some(remedy);
+        self.take(goal, way);
+        let place = self.steps.iter().position(|step| self.is_granted(goal, &step.outcome));
+        let before = |place: usize| place.checked_sub(1).map_or(&self.start, |place| &self.steps[place]);
+        Ok(place.map(|place| self.remedy(before(place), &self.steps[place], goal)))
+    }
+
+    pub fn take(&mut self, goal: &Goal, way: Option<Way>) {
+        self.goals.push(goal.clone());
+        self.steps.extend(way);
+    }
+
+    /// All steps as one.
+    pub fn whole(&self) -> Option<Remedy> {
+        Some(self.remedy(&self.start, self.steps.last()?, self.goals.last()?))
+    }
+
+    /// The settings that reach the goal and move the least else.
+    pub fn by_settings(&self, goal: &Goal) -> Result<Option<Way>> {
+        let tries = self.oracle.configuration.settings_for(goal, &self.now().outcome);
+        let tried = |settings: &Vec<Assignment>| self.confirmed(self.with_settings(settings.clone()), goal);
+        let cost = |way: &Way| (self.side_effects(way, goal).len(), self.replaced(self.now(), way).len());
+        let (first, others) = tries.split_at(tries.len().min(1));
+        let mut ways: Vec<_> = first.first().map(tried).transpose()?.flatten().into_iter().collect();
+        if !ways.iter().any(|way| cost(way) == (0, 0)) {
+            ways.extend(side_by_side(others, tried).into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        }
+        Ok(ways.into_iter().min_by_key(cost))
+    }
+
+    /// A file for each agent, or a line in the file that it has.
+    pub fn by_files(&self, goal: &Goal) -> Result<Option<Way>> {
+        let mut way = self.now().clone();
+        let is_open = |cell: &&Cell| {
+            !self.is_granted(&Goal { cells: vec![(*cell).clone()], ..goal.clone() }, &self.now().outcome)
+        };
+        for (name, field) in goal.cells.iter().filter(is_open) {
+            let Some(row) = way.outcome.rows.get(name).filter(|_| name != MAIN && !goal.value.is_null()) else {
+                return Ok(None);
+            };
+            let number = row.file.unwrap_or(way.config.agents.len());
+            if row.file.is_none() {
+                let mut file = self.oracle.configuration.new_agent_file(&way.config, name, Scope::User);
+                // Without a model of its own, the file would move a cheap agent to the main conversation's.
+                if row.model != way.outcome.rows[MAIN].model {
+                    file.edits.insert(Field::Model, row.model.clone());
+                }
+                way.config.agents.push(file);
+            }
+            way.config.agents[number].edits.insert(*field, as_text(&goal.value));
+            way.files.insert(number);
+        }
+        if way.files.len() > MOST_FILES { Ok(None) } else { self.confirmed(way, goal) }
+    }
+
+    /// Runs the way, and keeps it if it reaches the goal and undoes no earlier one.
+    fn confirmed(&self, mut way: Way, goal: &Goal) -> Result<Option<Way>> {
+        let limits: Vec<_> =
+            goal.cells.iter().filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
+        let observe = if self.covers_planning { Oracle::observe_planning } else { Oracle::observe_with };
+        let mut outcome = observe(self.oracle, &way.config, &limits)?;
+        outcome.limits = way.outcome.limits.into_iter().chain(outcome.limits).collect();
+        way.outcome = outcome;
+        Ok(self.goals.iter().chain([goal]).all(|goal| self.is_granted(goal, &way.outcome)).then_some(way))
+    }
+
+    /// Each goes into the user's file, unless a stronger file of theirs already sets the same thing,
+    /// or only the project's file sets anything.
+    fn with_settings(&self, settings: Vec<Assignment>) -> Way {
+        let (mut way, own) = (self.now().clone(), &self.start.config);
+        let is_live =
+            |item: &&Item| item.file.as_ref().is_some_and(|file| !way.outcome.skipped_files.contains_key(file));
+        let live = || own.items.iter().filter(is_live);
+        let is_stronger = |item: &&Item| [Scope::Project, Scope::Local].contains(&item.scope);
+        let rivals = live().filter(is_stronger).filter(|item| settings.iter().any(|(path, _)| *path == item.path));
+        let shared = live().find(|item| item.scope == Scope::Project && live().all(|item| item.scope != Scope::User));
+        let rival = rivals.max_by_key(|item| item.scope).or(shared);
+        let (scope, file) = rival
+            .map_or((Scope::User, Some(own.remarks.user_settings.clone())), |item| (item.scope, item.file.clone()));
+        for (path, value) in settings {
+            let item = Item { scope, file: file.clone(), path, value: value.into() };
+            for items in [&mut way.config.items, &mut way.settings] {
+                items.retain(|other| (&other.file, &other.path) != (&item.file, &item.path));
+                items.push(item.clone());
+            }
+        }
+        way
+    }
+
+    /// The cells that move though no goal asks for it.
+    pub fn side_effects(&self, way: &Way, goal: &Goal) -> Vec<Cell> {
+        self.moved_between(self.now(), way, goal)
+    }
+
+    fn moved_between(&self, before: &Way, after: &Way, goal: &Goal) -> Vec<Cell> {
+        let wanted: BTreeSet<_> = self.goals.iter().chain([goal]).flat_map(|goal| &goal.cells).collect();
+        let is_unwanted = |cell: &Cell| {
+            !wanted.contains(cell) && self.acceptable.is_none_or(|old| old.get(cell) != after.outcome.get(cell))
+        };
+        before.outcome.moved_in(&after.outcome).into_iter().filter(is_unwanted).collect()
+    }
+
+    fn is_pinned(&self, (name, field): &Cell) -> bool {
+        let file = self.start.outcome.rows.get(name).and_then(|row| self.start.config.agents.get(row.file?));
+        file.and_then(|file| file.value(*field)).is_some_and(|value| !self.oracle.configuration.defers(value))
+    }
+
+    /// What the user has written that the changes between two ways overwrite or outrank.
+    fn replaced(&self, before: &Way, after: &Way) -> Vec<String> {
+        let own = &self.start.config;
+        let is_replaced = |item: &&Item| {
+            let mut added = after.settings.iter().filter(|new| !before.settings.contains(new));
+            let role = |item| self.oracle.configuration.role(item);
+            added.any(|new| (new.path == item.path || role(new).rivals(&role(item))) && new.text() != item.text())
+        };
+        let settings =
+            own.items.iter().filter(is_replaced).map(|item| format!("`{}` of {}", item.text(), item.described()));
+        let mut replaced: Vec<_> = settings.collect();
+        for (number, file) in own.agents.iter().enumerate().filter(|(number, _)| after.files.contains(number)) {
+            let edits = after.config.agents[number].edits.iter();
+            for (field, _) in edits.filter(|(field, _)| !before.config.agents[number].edits.contains_key(field)) {
+                replaced
+                    .extend(file.value(*field).map(|value| format!("`{}: {value}` in {}", field.name(), file.shown)));
+            }
+        }
+        replaced
+    }
+
+    /// The changes between two ways, as the user would make them.
+    pub fn remedy(&self, before: &Way, after: &Way, goal: &Goal) -> Remedy {
+        let (configuration, mut by_file) = (self.oracle.configuration, Vec::new());
+        for item in after.settings.iter().filter(|item| !before.settings.contains(item)) {
+            add_to_group(&mut by_file, item.file.clone().unwrap_or_default(), item.clone());
+        }
+        let is_changed = |number: &&usize| {
+            before.config.agents.get(**number).is_none_or(|old| old.edits != after.config.agents[**number].edits)
+        };
+        let files = after.files.iter().filter(is_changed);
+        let files: Vec<_> =
+            files.map(|number| (&after.config.agents[*number], *number >= self.start.config.agents.len())).collect();
+        let built_in: Vec<_> = files.iter().filter(|(_, is_new)| *is_new).map(|(file, _)| &file.agent).collect();
+        let mut actions = Vec::new();
+        if !by_file.is_empty() {
+            actions.push(format!("set in {}", list(by_file.iter().map(|(file, _)| file))));
+        }
+        if !files.is_empty() {
+            let which = if files.len() == 1 { "this agent file" } else { "these agent files" };
+            actions.push(match built_in.is_empty() {
+                true => format!("edit {which}"),
+                false => format!("write {which}, in place of the prompt and tools of the built-in {}", list(built_in)),
+            });
+        }
+        let is_alone = by_file.len() + files.len() == 1;
+        let settings = by_file.iter().map(|(file, items)| match configuration.settings_text(items) {
+            text if is_alone => text,
+            text => format!("# {file}\n{text}"),
+        });
+        let texts: Vec<_> =
+            settings.chain(files.iter().map(|(file, is_new)| configuration.agent_text(file, *is_new))).collect();
+        let mut also_moves: Vec<_> = self.moved_between(before, after, goal).into_iter().map(|(row, _)| row).collect();
+        also_moves.sort_by_key(|row| before.outcome.rows.get(row).is_some_and(|row| row.file.is_some()));
+        Remedy {
+            action: actions.join(", and "),
+            text: texts.join("\n\n"),
+            also_moves,
+            replaces: self.replaced(before, after),
         }
     }
-    // Replacing a built-in agent costs its prompt, so a setting that overreaches is preferred.
-    if best.is_some() {
-        return Ok(best);
-    }
-    let Some((changed, remedy)) = agent_files(oracle, config, present, goal, &asked) else { return Ok(None) };
-    Ok(is_granted(&oracle.observe_with(&changed, &[])?).then_some(remedy))
 }
 
-/// Each goes into the user's file, unless a stronger file of theirs already sets the same thing,
-/// or only the project's file sets anything.
-fn with_settings(oracle: &Oracle, config: &Config, settings: Vec<Assignment>) -> (Config, Remedy) {
-    let rivals = config
-        .items
-        .iter()
-        .filter(|item| item.scope != Scope::Managed && settings.iter().any(|(path, _)| *path == item.path));
-    let is_shared = config.items.iter().all(|item| item.scope != Scope::User);
-    let shared = config.items.iter().find(|item| item.scope == Scope::Project && is_shared);
-    let rival = rivals.filter(|item| item.scope > Scope::User).max_by_key(|item| item.scope).or(shared);
-    let (scope, file) =
-        rival.map_or((Scope::User, Some(config.user_settings.clone())), |item| (item.scope, item.file.clone()));
-    let item = |(path, value): Assignment| Item { scope, file: file.clone(), path, value: value.into() };
-    let items: Vec<_> = settings.into_iter().map(item).collect();
-    let (action, text) = (format!("set in {}", file.unwrap_or_default()), oracle.configuration.settings_text(&items));
-    (config.changed(|config| config.items.extend(items)), Remedy { action, text, also_moves: Vec::new() })
-}
-
-/// A file for each agent, or a line in the file that it has.
-fn agent_files(
-    oracle: &Oracle,
-    config: &Config,
-    present: &Outcome,
-    goal: &Goal,
-    asked: &str,
-) -> Option<(Config, Remedy)> {
-    let (mut changed, mut texts, mut replaced) = (config.clone(), Vec::new(), Vec::new());
-    for (name, field) in &goal.cells {
-        let own = present.rows.get(name).filter(|_| name != MAIN && !goal.value.is_null())?.file;
-        let number = own.unwrap_or(changed.agents.len());
-        if own.is_none() {
-            changed.agents.push(oracle.configuration.new_agent_file(config, name));
-            replaced.push(name);
+impl Remedy {
+    /// `lead` is followed by the action.
+    pub fn write(&self, lead: &str, document: &mut Document) {
+        document.paragraph(format!("{lead} {} (confirmed by a run):", self.action));
+        document.verbatim(&self.text);
+        let mut cautions = Vec::new();
+        if !self.replaces.is_empty() {
+            cautions.push(format!("That replaces your {}.", list(&self.replaces)));
         }
-        let file = &mut changed.agents[number];
-        *file.fields.field(*field) = Some(asked.into());
-        texts.push(oracle.configuration.agent_text(file, *field, own.is_none()));
+        if !self.also_moves.is_empty() {
+            cautions.push(format!("It also moves {}.", short_list(&self.also_moves, 6)));
+        }
+        if !cautions.is_empty() {
+            document.paragraph(cautions.join(" "));
+        }
     }
-    let action = match replaced.is_empty() {
-        true => "edit these agent files".into(),
-        false => {
-            format!("write these agent files, which replace the prompt and tools of the built-in {}", list(replaced))
-        }
-    };
-    Some((changed, Remedy { action, text: texts.join("\n\n"), also_moves: Vec::new() }))
 }

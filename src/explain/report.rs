@@ -2,10 +2,10 @@
 
 use super::explanation::{Explanation, Ineffective};
 use super::remedy::Remedy;
-use super::{Choice, Config, Field, FlagEffects, Outcome, Surroundings};
-use crate::facts::key::MAIN;
-use crate::facts::{Account, Payment, Product, Snapshot, catalog, model};
+use super::{Choice, Config, Field, FlagEffects, Item, Outcome, Surroundings, want};
+use crate::facts::{Account, Payment, Product, Snapshot, catalog};
 use crate::render::{Document, Line, facts, words};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 pub struct Explained {
@@ -15,33 +15,47 @@ pub struct Explained {
     pub(super) flags: FlagEffects,
     pub(super) defaults: Snapshot,
     pub(super) explanation: Explanation,
+    /// The remedies of all ineffective settings as one.
+    pub(super) remedy: Option<Remedy>,
     pub(super) by_parent: Vec<(String, Outcome)>,
+    /// Patterns of the agents to show.
+    pub(super) agents: Vec<String>,
 }
 
 impl Explained {
-    /// The main conversation first.
-    fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(MAIN)
-            .chain(self.explanation.outcome.rows.keys().map(String::as_str).filter(|name| *name != MAIN))
-    }
-
-    /// A provider's id says where the model runs, so it is shown whole.
-    fn shown_model<'m>(&self, id: &'m str) -> &'m str {
-        if self.account.payment == Payment::Provider { id } else { model::canonical(id) }
+    /// Fails if the agents that were asked about do not exist, not even as a file that is skipped.
+    pub(super) fn checked(self) -> Result<Self> {
+        let outcome = &self.explanation.outcome;
+        let mut known =
+            outcome.rows.keys().chain(&outcome.refused).chain(self.config.agents.iter().map(|file| &file.agent));
+        ensure!(known.any(|name| self.is_selected(name)), "{}", want::no_such_agent(&self.agents.join(","), outcome));
+        Ok(self)
     }
 
     pub fn version(&self) -> &semver::Version {
         &self.defaults.version
     }
 
+    /// All but what is about the files of agents that were not asked about.
+    fn ineffective(&self) -> Vec<&Ineffective> {
+        let is_others = |shown: &String| {
+            self.config.agents.iter().any(|file| file.shown == *shown && !self.is_selected(&file.agent))
+        };
+        let all = self.explanation.ineffective.iter();
+        all.filter(|own| self.agents.is_empty() || !own.file.as_ref().is_some_and(is_others)).collect()
+    }
+
     pub fn json(&self) -> Value {
-        let Explanation { outcome, ineffective, idle, .. } = &self.explanation;
+        let Explanation { outcome, idle, .. } = &self.explanation;
         let models = |row: &Choice| json!({"model": row.model, "effort": row.effort});
         let row = |name: &str| {
             let mut json = models(&outcome.rows[name]);
             json["because"] = self.explanation.because(name, &self.defaults).into();
-            json["file"] =
-                json!(outcome.rows[name].file.and_then(|number| Some(&self.config.agents.get(number)?.shown)));
+            json["file"] = json!(self.file_of(name).map(|file| &file.shown));
+            for (member, value) in ["thinking", "max_tokens", "advisor"].into_iter().zip(&outcome.rows[name].extras) {
+                json[member] = value.clone();
+            }
+            json["in_plan_mode"] = json!(outcome.planning.get(name).map(models));
             (name.to_owned(), json)
         };
         let limit = |(key, fact): (&String, _)| {
@@ -50,13 +64,22 @@ impl Explained {
             (key.clone(), json)
         };
         let under = |(parent, outcome): &(String, Outcome)| {
-            (parent.to_string(), outcome.rows.iter().map(|(name, row)| (name.clone(), models(row))).collect::<Value>())
+            let rows = outcome.rows.iter().filter(|(name, _)| self.is_selected(name));
+            (parent.to_string(), rows.map(|(name, row)| (name.clone(), models(row))).collect::<Value>())
         };
         json!({
-            "version": self.defaults.version, "agents": self.names().map(row).collect::<Value>(), "did_not_start": outcome.refused,
-            "limits": outcome.limits.iter().map(limit).collect::<Value>(), "ineffective": ineffective, "idle": idle,
-            "by_parent": self.by_parent.iter().map(under).collect::<Value>(), "flags": self.flags.flags,
-            "provider": provider(self.account, &self.config.surroundings), "assumed": assumptions(self.account, &self.config.surroundings),
+            "version": self.defaults.version,
+            "agents": self.names().into_iter().map(row).collect::<Value>(),
+            "did_not_start": outcome.refused,
+            "limits": outcome.limits.iter().map(limit).collect::<Value>(),
+            "ineffective": self.ineffective(),
+            "remedy": self.remedy,
+            "idle": idle.iter().map(Item::described).collect::<Value>(),
+            "unexamined": self.config.remarks.unexamined,
+            "by_parent": self.by_parent.iter().map(under).collect::<Value>(),
+            "flags": self.flags.flags,
+            "provider": provider(self.account, &self.config.surroundings),
+            "assumed": assumptions(self.account, &self.config.surroundings),
         })
     }
 
@@ -67,47 +90,20 @@ impl Explained {
         if !self.by_parent.is_empty() {
             self.write_parents(&mut document);
         }
-        self.write_limits(&mut document);
+        document.section("Without effect, in whole or in part", ineffective_lines(&self.ineffective()));
+        if let Some(remedy) = &self.remedy {
+            remedy.write("To get what those settings ask for,", &mut document);
+        }
+        if self.agents.is_empty() {
+            self.write_limits(&mut document);
+        }
         document.section("What your remote flags do to the defaults", self.flags.lines(&self.defaults));
-        self.write_ineffective(&mut document);
-        document.remark(assumptions(self.account, &self.config.surroundings));
+        let idle: Vec<_> = self.explanation.idle.iter().map(Item::described).collect();
+        if !idle.is_empty() {
+            document.paragraph(format!("Set, but changing none of the above: {}.", words::short_list(&idle, 5)));
+        }
+        write_assumptions(self.account, &self.config, &mut document);
         document
-    }
-
-    fn write_agents(&self, document: &mut Document) {
-        let outcome = &self.explanation.outcome;
-        let (mut rows, mut strange) = (Vec::new(), Vec::new());
-        let brand = self.product.name.split(' ').next().unwrap_or_default();
-        for name in self.names() {
-            let Choice { model, effort, .. } = &outcome.rows[name];
-            let because = self.explanation.because(name, &self.defaults);
-            rows.push(vec![
-                name.into(),
-                self.shown_model(model).into(),
-                words::value_of(&Outcome::key(&(name.into(), Field::Effort)), effort).into(),
-                because.into(),
-            ]);
-            if provider(self.account, &self.config.surroundings).is_none() && self.product.family(model).is_none() {
-                let fault = format!("which is no alias and no {brand} model; the API would refuse it");
-                strange.push(format!("{name} asks for `{model}`, {fault}.").into());
-            }
-        }
-        document.table(&["Agent", "Model", "Effort", "Decided by"], rows);
-        document.bullets(strange);
-        if !outcome.refused.is_empty() {
-            document.paragraph(format!("Offered, but did not start: {}.", words::list(&outcome.refused)));
-        }
-    }
-
-    fn write_parents(&self, document: &mut Document) {
-        let mut head = vec!["Under parent"];
-        head.extend(self.by_parent.iter().map(|(parent, _)| parent.as_str()));
-        let short = |row: &Choice| self.shown_model(&row.model).replacen(self.product.model_prefix, "", 1);
-        let row = |name: &str| {
-            let models = self.by_parent.iter().map(|(_, outcome)| outcome.rows.get(name).map_or("-".into(), short));
-            std::iter::once(name.to_owned()).chain(models).map(Line::from).collect()
-        };
-        document.table(&head, self.names().map(row).collect());
     }
 
     fn write_limits(&self, document: &mut Document) {
@@ -119,40 +115,50 @@ impl Explained {
         };
         document.table(&["Limit", "Value"], catalog::limits().map(limit).collect());
     }
-
-    fn write_ineffective(&self, document: &mut Document) {
-        let Explanation { ineffective, idle, .. } = &self.explanation;
-        if !ineffective.is_empty() {
-            document.heading("Without effect, in whole or in part");
-        }
-        for Ineffective { setting, file, why, remedy, is_whole_file } in ineffective {
-            let subject = match file {
-                Some(file) if *is_whole_file => Line::default().code(file),
-                Some(file) => Line::default().code(setting).plain(format!(" in {file}")),
-                None => Line::default().code(setting),
-            };
-            let stop = if why.ends_with('?') { "" } else { "." };
-            write_remedy(subject.plain(format!(": {why}{stop}")), remedy.as_ref(), document);
-        }
-        if !idle.is_empty() {
-            document.paragraph(format!("Set, but changing none of the above: {}.", words::list(idle)));
-        }
-    }
 }
 
-pub fn write_remedy(mut line: Line, remedy: Option<&Remedy>, document: &mut Document) {
-    if let Some(Remedy { action, also_moves, text }) = remedy {
-        let besides =
-            if also_moves.is_empty() { String::new() } else { format!("; it also moves {}", words::list(also_moves)) };
-        line = line.plain(format!(
-            " Remedy: {action} (confirmed by a run{besides}){}",
-            if text.is_empty() { "." } else { ":" }
-        ));
+/// A line for each, but one for all that have one cause if they are more than two.
+pub fn ineffective_lines(all: &[&Ineffective]) -> Vec<Line> {
+    let mut groups = Vec::new();
+    for own in all {
+        words::add_to_group(&mut groups, (&own.cause, own.is_whole_file), *own);
     }
-    document.bullets(vec![line]);
-    if let Some(remedy) = remedy.filter(|remedy| !remedy.text.is_empty()) {
-        document.verbatim(&remedy.text);
+    let line = |alike: &[&Ineffective]| {
+        let Ineffective { setting, file, why, cause, remedy, is_whole_file, .. } = alike[0];
+        let name = |own: &&Ineffective| match &own.file {
+            Some(file) if own.is_whole_file || alike.iter().all(|other| other.setting == *setting) => {
+                file.rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
+            }
+            _ => own.setting.clone(),
+        };
+        let some = words::short_list(&alike.iter().map(name).collect::<Vec<_>>(), 2);
+        let (subject, why) = match file {
+            _ if alike.len() > 1 && !is_whole_file && alike.iter().all(|other| other.setting == *setting) => {
+                (Line::default().code(setting).plain(format!(" in each of {some}")), cause)
+            }
+            _ if alike.len() > 1 => (Line::from(format!("Each of {some}")), cause),
+            Some(file) if *is_whole_file => (Line::default().code(file), why),
+            Some(file) => (Line::default().code(setting).plain(format!(" in {file}")), why),
+            None => (Line::default().code(setting), why),
+        };
+        let line = subject.plain(format!(": {why}{}", if why.ends_with('?') { "" } else { "." }));
+        match remedy.as_ref().filter(|remedy| remedy.text.is_empty()) {
+            Some(remedy) => line.plain(format!(" Remedy: {}.", remedy.action)),
+            None => line,
+        }
+    };
+    let lines = |(_, alike): &(_, Vec<&Ineffective>)| {
+        alike.chunks(if alike.len() > 2 { alike.len() } else { 1 }).map(line).collect::<Vec<_>>()
+    };
+    groups.iter().flat_map(lines).collect()
+}
+
+pub fn write_assumptions(account: &Account, config: &Config, document: &mut Document) {
+    if !config.remarks.unexamined.is_empty() {
+        let unexamined = words::short_list(&config.remarks.unexamined, 6);
+        document.paragraph(format!("Not examined, though it may bear on agents: {unexamined}."));
     }
+    document.remark(assumptions(account, &config.surroundings));
 }
 
 /// Who answers the requests, if not the vendor itself.

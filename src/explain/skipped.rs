@@ -1,56 +1,107 @@
-//! Finds out why agent files count for nothing, by mending copies of them.
+//! Names the files that count for nothing. Why an agent file is skipped is found by mending copies of it.
 
 use super::explanation::Ineffective;
-use super::oracle::Oracle;
 use super::remedy::Remedy;
-use super::{AgentFile, Config, Outcome};
+use super::trials::{Bench, Trial};
+use super::{AgentFile, Frontmatter, Mend};
+use crate::render::words::list;
 use anyhow::Result;
+use std::collections::BTreeMap;
 
-fn is_used(outcome: &Outcome, number: usize) -> bool {
-    outcome.rows.values().any(|row| row.file == Some(number))
+/// The settings files that the release refuses, and the plugins that it does not load.
+pub fn settings(Bench { config, outcome, .. }: Bench) -> Vec<Ineffective> {
+    let files = outcome.skipped_files.iter().chain(config.remarks.unusable.iter().map(|(file, why)| (file, why)));
+    let mut found: Vec<_> = files.map(|(file, why)| Ineffective::file("file", file, why.clone())).collect();
+    for plugin in config.remarks.plugins.iter().filter(|plugin| !outcome.skipped_files.contains_key(&plugin.file)) {
+        let why = match outcome.has_plugin(&plugin.id) {
+            Some(true) => continue,
+            _ if !plugin.is_installed => "it is enabled but not installed, so any agents of its own are missing here",
+            Some(false) => "this release does not load it",
+            None => continue,
+        };
+        found.push(Ineffective::setting(&format!("plugin {}", plugin.id), Some(&plugin.file), why.into()));
+    }
+    found
 }
 
-pub fn files(oracle: &Oracle, config: &Config, outcome: &Outcome) -> Result<Vec<Ineffective>> {
-    let unused: Vec<_> = (0..config.agents.len()).filter(|number| !is_used(outcome, *number)).collect();
-    let mended =
-        oracle.observe(&config.changed(|config| unused.iter().for_each(|number| mend(&mut config.agents[*number]))))?;
-    let mut skipped = Vec::new();
-    for number in unused {
-        let file = &config.agents[number];
-        if outcome.refused.contains(&file.agent()) {
-            continue;
+/// The files that define no row, though they try to.
+fn unused<'b>(Bench { config, outcome, .. }: Bench<'b, '_>) -> impl Iterator<Item = (usize, &'b AgentFile)> {
+    let is_unused = |(number, file): &(usize, &AgentFile)| {
+        // A plugin can be on the disk twice, and one that is not loaded is named as a whole.
+        let is_told = |plugin| outcome.rows.contains_key(&file.agent) || outcome.has_plugin(plugin) == Some(false);
+        file.fields != Frontmatter::default()
+            && !outcome.uses_file(*number)
+            && !outcome.refused.contains(&file.agent)
+            && !file.plugin().is_some_and(is_told)
+    };
+    config.agents.iter().enumerate().filter(is_unused)
+}
+
+/// The fewest repairs with which the release takes each unused file. One run tries a repair of every file.
+pub fn mend(bench: Bench) -> Result<BTreeMap<usize, Vec<Mend>>> {
+    let tries = |file: &AgentFile| {
+        let mut tries: Vec<_> = file.possible_mends.iter().map(|mend| vec![*mend]).collect();
+        tries.extend((tries.len() > 1).then(|| file.possible_mends.clone()));
+        tries.push(vec![Mend::Frontmatter]);
+        tries.into_iter()
+    };
+    let mut waiting: BTreeMap<_, _> = unused(bench).map(|(number, file)| (number, tries(file))).collect();
+    let mut mended = BTreeMap::new();
+    loop {
+        let round: Vec<_> = waiting.iter_mut().filter_map(|(number, tries)| Some((*number, tries.next()?))).collect();
+        if round.is_empty() {
+            return Ok(mended);
         }
-        let winner = outcome.rows.get(&file.agent()).and_then(|row| config.agents.get(row.file?));
-        let (why, fix) = diagnose(file, winner);
-        let remedy = fix.filter(|_| is_used(&mended, number)).map(|action| Remedy { action, ..Remedy::default() });
-        skipped.push(Ineffective { remedy, ..Ineffective::file(&format!("agent {}", file.agent()), &file.shown, why) });
-    }
-    skipped.extend(config.unusable.iter().map(|(file, why)| Ineffective::file("file", file, why.clone())));
-    Ok(skipped)
-}
-
-fn mend(file: &mut AgentFile) {
-    (file.fields.has_description, file.fields.fault, file.has_byte_order_mark) = (true, None, false);
-    if file.fields.name.is_none() {
-        file.fields.name = file.relative.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        let config = bench.config.changed(|config| {
+            round.iter().for_each(|(number, mends)| config.agents[*number].mends.clone_from(mends));
+        });
+        let outcome = bench.oracle.rows(&config)?;
+        mended.extend(round.into_iter().filter(|(number, _)| outcome.uses_file(*number)));
+        waiting.retain(|number, _| !mended.contains_key(number));
     }
 }
 
-/// Why the file is skipped, and what may mend it. `winner` is the file that defines its agent instead.
-fn diagnose(file: &AgentFile, winner: Option<&AgentFile>) -> (String, Option<String>) {
-    let is_plugins = file.plugin.is_some();
-    if let Some((line, fault)) = file.fields.fault {
-        (format!("line {line}: {fault}"), Some(format!("mend line {line}")))
-    } else if file.fields.name.is_none() && !is_plugins {
-        ("it is skipped for lack of a `name`".into(), Some(format!("add `name: {}`", file.agent())))
-    } else if !file.fields.has_description && !is_plugins {
-        ("it is skipped for lack of a `description`".into(), Some("add a `description:` line".into()))
-    } else if let Some(winner) = winner {
-        (format!("{} has the same name and wins over it", winner.shown), None)
-    } else if file.has_byte_order_mark {
-        let why = "this release skips a file that starts with a byte order mark";
-        (why.into(), Some("save it as UTF-8 without one".into()))
-    } else {
-        ("this release does not offer it; check its name and any deny rule".into(), None)
+pub fn agent_files(bench: Bench, mended: &BTreeMap<usize, Vec<Mend>>, trials: &[Trial]) -> Vec<Ineffective> {
+    let Bench { config, outcome, .. } = bench;
+    let explained = |(number, file): (usize, &AgentFile)| {
+        let because = |why: &str| Ineffective::file(&format!("agent {}", file.agent), &file.shown, why.into());
+        let hiders = config.items.iter().zip(trials).filter(|(_, trial)| trial.hides.contains(&number));
+        let hiders = list(hiders.map(|(item, _)| item.described()));
+        let winner = outcome.rows.get(&file.agent).and_then(|row| config.agents.get(row.file?));
+        match (mended.get(&number), winner) {
+            (Some(mends), _) => {
+                let (faults, actions): (Vec<_>, Vec<_>) = mends.iter().map(|mend| told(*mend, file)).unzip();
+                let line = file.faulty_line.filter(|_| mends == &[Mend::Frontmatter]);
+                Ineffective {
+                    remedy: Some(Remedy { action: list(actions), ..Remedy::default() }),
+                    ..because(&format!("this release skips it, since {}", list(faults)))
+                        .with_detail(line.map(|line| format!(" (line {line})")))
+                }
+            }
+            _ if !hiders.is_empty() => because(&format!("{hiders} keeps it from being offered")),
+            (_, Some(winner)) => because("another file has the same name and is used instead")
+                .with_detail(Some(format!(" ({})", winner.shown))),
+            _ if file.is_skill() => because("this release does not run it as an agent"),
+            _ => because("this release does not offer it"),
+        }
+    };
+    unused(bench).map(explained).collect()
+}
+
+/// The fault that a repair takes away, and the repair.
+fn told(mend: Mend, file: &AgentFile) -> (&'static str, &'static str) {
+    match mend {
+        Mend::Encoding => ("it is in UTF-16", "save it as UTF-8"),
+        Mend::ByteOrderMark => ("it starts with a byte order mark", "save it as UTF-8 without one"),
+        Mend::LineEnds => ("it has carriage returns", "save it with LF line ends"),
+        Mend::Start => ("something stands before its first `---`", "make `---` its first line"),
+        Mend::Name => ("it has no `name`", "add a `name:` line"),
+        Mend::Description => ("it has no `description`", "add a `description:` line"),
+        Mend::Frontmatter if file.faulty_line.is_some() => {
+            ("its frontmatter is not valid YAML", "make it valid YAML, between two lines of `---`")
+        }
+        Mend::Frontmatter => {
+            ("it refuses something in its frontmatter", "keep only `name`, `description`, `model` and `effort` there")
+        }
     }
 }

@@ -2,12 +2,13 @@
 
 use super::explanation::Ineffective;
 use super::oracle::Oracle;
-use super::remedy::{self, Remedy};
-use super::report::{assumptions, provider, write_remedy};
-use super::{Cell, Config, Explainer, FlagEffects, Goal, Outcome, Surroundings, causes};
+use super::remedy::{Plan, Remedy};
+use super::report::{assumptions, ineffective_lines, provider, write_assumptions};
+use super::{Cell, Config, Explainer, Field, FlagEffects, Goal, Outcome};
 use crate::diff::{self, Diff};
+use crate::facts::key::MAIN;
 use crate::facts::{Account, Change, Snapshot};
-use crate::parallel::side_by_side;
+use crate::parallel::both;
 use crate::releases::{Rel, Resolved};
 use crate::render::story::{self, Entry};
 use crate::render::{Document, Line, report, words};
@@ -17,7 +18,7 @@ use serde_json::{Value, json};
 
 pub struct Upgrade {
     account: &'static Account,
-    surroundings: Surroundings,
+    config: Config,
     pub from: Version,
     pub to: Version,
     /// On the new release.
@@ -26,6 +27,8 @@ pub struct Upgrade {
     pub diff: Diff,
     is_narrowed: bool,
     moves: Vec<Move>,
+    /// The ways back as one.
+    remedy: Option<Remedy>,
     ineffective: Vec<Ineffective>,
 }
 
@@ -57,7 +60,9 @@ impl Explainer<'_> {
 
     pub fn upgrade(&self, from: &Rel, to: &Rel, patterns: &[String]) -> Result<Upgrade> {
         let (config, release) = (self.config()?, self.releases.resolve(to)?);
-        let (old, new) = (self.side(&self.releases.resolve(from)?, &config)?, self.side(&release, &config)?);
+        let earlier = self.releases.resolve(from)?;
+        let (old, new) = both(|| self.side(&earlier, &config), || self.side(&release, &config));
+        let (old, new) = (old?, new?);
         let [before, after] = [&old, &new].map(|side| self.as_snapshot(&side.outcome, &side.defaults));
         self.releases.ensure_known(patterns, &[&before, &after])?;
         let mut diff = diff::diff(&before, &after, patterns);
@@ -69,23 +74,24 @@ impl Explainer<'_> {
         let prices = story::prices_in(&old.defaults, &new.defaults);
         let mut entries = story::tell_outcome(&others, &prices);
         entries.extend(story::tell_outcome(&efforts, &prices));
-        let (moves, ineffective) = self.with_oracle(&release, &new.defaults, |oracle| {
-            let moves = side_by_side(&entries, |entry| undo(entry, oracle, &config, &old.outcome, &new.outcome));
-            let moves = moves.into_iter().collect::<Result<Vec<_>>>()?;
-            let ineffective = if moves.is_empty() { Vec::new() } else { causes::explain(oracle, &config)?.ineffective };
-            Ok((moves, ineffective))
+        let ((moves, remedy), ineffective) = self.with_oracle(&release, &new.defaults, |oracle| {
+            let plan = Plan::new(oracle, &config, &new.outcome, Some(&old.outcome));
+            let examine = || (!entries.is_empty()).then(|| self.examine(oracle, &config, &new.defaults));
+            let (examined, undone) = both(examine, || undo(&entries, oracle, plan, &old.outcome));
+            Ok((undone?, examined.transpose()?.map_or(Vec::new(), |examined| examined.ineffective)))
         })?;
         let flags = self.flag_effects(&release, &new.defaults, &config.surroundings)?;
         Ok(Upgrade {
             account: self.releases.account,
             flag_lines: flags.lines(&new.defaults),
             flags,
-            surroundings: config.surroundings,
+            config,
             from: before.version,
             to: after.version,
             diff,
             is_narrowed: !patterns.is_empty(),
             moves,
+            remedy,
             ineffective,
         })
     }
@@ -125,18 +131,26 @@ impl Explainer<'_> {
     }
 }
 
-/// Looks for the settings that give an entry's cells their old value on the new release.
-fn undo(entry: &Entry, oracle: &Oracle, config: &Config, old: &Outcome, new: &Outcome) -> Result<Move> {
-    let keys: Vec<_> = entry.changes.iter().map(|change| change.key.clone()).collect();
-    let value = entry.changes[0].from.clone();
-    let mut cells = new.cells();
-    cells.retain(|cell| keys.contains(&Outcome::key(cell)) && old.get(cell).as_ref() == Some(&value));
-    let way_back = match cells.is_empty() {
-        true => WayBack::NotSought,
-        false => remedy::find(oracle, config, new, &Goal { cells, value }, Some(old))?
-            .map_or(WayBack::NotFound, WayBack::Found),
-    };
-    Ok(Move { line: entry.line(false), keys, way_back })
+/// Looks for the settings that give each entry's cells their old value on the new release.
+fn undo(entries: &[Entry], oracle: &Oracle, mut plan: Plan, old: &Outcome) -> Result<(Vec<Move>, Option<Remedy>)> {
+    let (mut moves, mut goals) = (Vec::new(), Vec::new());
+    for (place, entry) in entries.iter().enumerate() {
+        let keys: Vec<_> = entry.changes.iter().map(|change| change.key.clone()).collect();
+        let (value, mut cells) = (entry.changes[0].from.clone(), plan.now().outcome.cells());
+        cells.retain(|cell| keys.contains(&Outcome::key(cell)) && old.get(cell).as_ref() == Some(&value));
+        goals.extend((!cells.is_empty()).then_some((place, Goal { cells, value })));
+        moves.push(Move { line: entry.line(false), keys, way_back: WayBack::NotSought });
+    }
+    // Agents follow the main conversation, and an old model brings its old effort, so those come first.
+    goals.sort_by_key(|(_, goal)| (goal.cells[0].1 != Field::Model, goal.cells.iter().all(|cell| cell.0 != MAIN)));
+    for (place, goal) in goals {
+        moves[place].way_back = plan.reach(&goal)?.map_or(WayBack::NotFound, WayBack::Found);
+    }
+    if !old.planning.is_empty() && oracle.observe_planning(&plan.now().config, &[])?.planning != old.planning {
+        let is_of_planning = |moved: &&mut Move| moved.keys[0].contains(Outcome::PLANNING);
+        moves.iter_mut().filter(is_of_planning).for_each(|moved| moved.way_back = WayBack::NotFound);
+    }
+    Ok((moves, plan.whole()))
 }
 
 impl Move {
@@ -157,10 +171,12 @@ impl Upgrade {
             "changes": self.diff.changes,
             "not_compared": self.diff.not_compared,
             "ways_back": sought.map(|moved| json!({"keys": moved.keys, "remedy": moved.remedy()})).collect::<Value>(),
+            "remedy": self.remedy,
             "ineffective": self.ineffective,
+            "unexamined": self.config.remarks.unexamined,
             "flags": self.flags.flags,
-            "provider": provider(self.account, &self.surroundings),
-            "assumed": assumptions(self.account, &self.surroundings),
+            "provider": provider(self.account, &self.config.surroundings),
+            "assumed": assumptions(self.account, &self.config.surroundings),
         })
     }
 
@@ -174,25 +190,19 @@ impl Upgrade {
                 (false, _) => "No changes were found, but there may be some among what could not be compared.",
             });
         }
-        for moved in &self.moves {
-            let is_lost = matches!(moved.way_back, WayBack::NotFound);
-            let ending = if is_lost { ". No setting was found that restores it." } else { "." };
-            write_remedy(moved.line.clone().plain(ending), moved.remedy(), &mut document);
-        }
-        if self.moves.iter().filter_map(Move::remedy).count() > 1 {
-            document.paragraph("Each remedy was confirmed on its own. One for an effort is for keeping the new model; the old model brings its own.");
-        }
-        let line = |Ineffective { setting, file, why, .. }: &Ineffective| match file {
-            Some(file) => Line::from(format!("{setting} in {file}: {why}")),
-            None => Line::from(format!("{setting}: {why}")),
+        let line = |moved: &Move| match moved.way_back {
+            WayBack::NotFound => moved.line.clone().plain(". No setting was found that restores it."),
+            _ => moved.line.clone().plain("."),
         };
-        document.section(
-            &format!("Without effect on {to}, in whole or in part"),
-            self.ineffective.iter().map(line).collect(),
-        );
+        document.bullets(self.moves.iter().map(line).collect());
+        if let Some(remedy) = &self.remedy {
+            remedy.write("For the way back,", &mut document);
+        }
+        let ineffective = ineffective_lines(&self.ineffective.iter().collect::<Vec<_>>());
+        document.section(&format!("Without effect on {to}, in whole or in part"), ineffective);
         document.section(&format!("What your remote flags do to the defaults of {to}"), self.flag_lines.clone());
         document.section("Not compared", report::not_compared(&self.diff.not_compared, true));
-        document.remark(assumptions(self.account, &self.surroundings));
+        write_assumptions(self.account, &self.config, &mut document);
         document
     }
 }

@@ -1,6 +1,6 @@
 //! What must be known about a vendor's configuration to explain it.
 
-use super::{AgentFile, Config, Field, Goal, Item, Outcome, Surroundings};
+use super::{AgentFile, Config, Field, Goal, Item, Outcome, Scope, Surroundings};
 use crate::facts::{Account, Fact, Snapshot, Testimony};
 use crate::host::Host;
 use crate::lab::Lab;
@@ -26,12 +26,10 @@ pub trait Configuration: Sync {
     fn settings_for(&self, goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>>;
     /// Settings as the user would write them into a file.
     fn settings_text(&self, items: &[Item]) -> String;
-    /// A file of the user's that would define an agent.
-    fn new_agent_file(&self, config: &Config, name: &str) -> AgentFile;
-    /// What to write into an agent's file so that it has its value for `field`.
-    fn agent_text(&self, file: &AgentFile, field: Field, is_new: bool) -> String;
-    /// All that a run would get of a configuration, as text to cache its answer under.
-    fn as_copied(&self, config: &Config) -> String;
+    /// A file that would define an agent: the user's or, in [`Scope::Project`], the project's.
+    fn new_agent_file(&self, config: &Config, name: &str, scope: Scope) -> AgentFile;
+    /// What to write into an agent's file so that it has its edits.
+    fn agent_text(&self, file: &AgentFile, is_new: bool) -> String;
     fn prober<'l>(&self, lab: Lab<'l>, account: &'static Account, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>>;
 }
 
@@ -71,6 +69,7 @@ pub enum Role {
     Guards,
 }
 
+#[derive(PartialEq)]
 pub enum Target {
     /// The main conversation; if a model is given, only while it runs on that.
     Main(Option<String>),
@@ -80,6 +79,16 @@ pub enum Target {
 }
 
 impl Role {
+    /// Whether both pick the same value, so that only one can be in force.
+    pub fn rivals(&self, other: &Self) -> bool {
+        let (Self::Picks(field, target), Self::Picks(other_field, other_target)) = (self, other) else { return false };
+        let is_of_any_model = matches!(
+            (target, other_target),
+            (Target::Main(None), Target::Main(_)) | (Target::Main(_), Target::Main(None))
+        );
+        field == other_field && (target == other_target || is_of_any_model)
+    }
+
     pub fn limit(&self) -> Option<&'static str> {
         match self {
             Self::Picks(_, Target::Limit(key)) => Some(key),

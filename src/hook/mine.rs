@@ -32,7 +32,7 @@ fn config(explainer: Explainer) -> Result<Option<Config>> {
 }
 
 fn entry(explainer: Explainer, config: &Config) -> PathBuf {
-    explainer.releases.cache.answer_entry(&format!("last told {}", explainer.configuration.as_copied(config)))
+    explainer.releases.cache.answer_entry(&format!("last told {}", config.choices()))
 }
 
 fn outcome(explainer: Explainer, installed: &Resolved, defaults: &Snapshot, config: &Config) -> Result<Snapshot> {

@@ -89,3 +89,100 @@ fn a_policy_about_my_setup_follows_my_settings() {
     machine.write(SETTINGS, json!({"model": "sonnet"}).to_string());
     machine.run(&check).exits(0);
 }
+
+fn agent(name: &str, fields: &str) -> String {
+    format!("---\nname: {name}\ndescription: Looks around\n{fields}---\nLook.")
+}
+
+#[test]
+fn a_file_that_the_release_ignores_passes_no_policy() {
+    let machine = machine();
+    let check = ["check", ".", "--release", &release(&machine, "9.0.0", json!({"scoutModel": "inherit"}))];
+    machine.write(
+        "project/agentdiff.toml",
+        "about = \"mine\"\n[claims]\n\"agent.Scout.request.model\" = { at_most = \"haiku\" }\n",
+    );
+    let scout = agent("Scout", "model: haiku\n");
+    machine.write("home/.claude/agents/Scout.md", &scout);
+    machine.run(&check).exits(0);
+    for (text, reason) in [(format!("\n{scout}"), "stands before"), (scout.replace('\n', "\r\n"), "carriage returns")] {
+        machine.write("home/.claude/agents/Scout.md", text);
+        machine.run(&check).exits(1).says("explain 9.0.0 --want");
+        assert!(machine.json(&["explain", check[3]])["ineffective"][0]["why"].as_str().unwrap().contains(reason));
+    }
+}
+
+#[test]
+fn a_bound_holds_in_plan_mode_too_and_a_remedy_says_what_it_replaces() {
+    let machine = machine();
+    let path = release(&machine, "9.0.0", json!({}));
+    machine.write(SETTINGS, json!({"model": "opusplan"}).to_string());
+    machine
+        .write("project/agentdiff.toml", "about = \"mine\"\n[claims]\n\"session.model\" = { at_most = \"sonnet\" }\n");
+    machine.run(&["check", ".", "--release", &path]).exits(1).says("in plan mode");
+    let remedy = &machine.json(&["explain", &path, "--want", "main=sonnet"])["remedy"];
+    assert_eq!(remedy["replaces"], json!(["`opusplan` of model in ~/.claude/settings.json"]));
+    machine.write(SETTINGS, remedy["text"].as_str().unwrap());
+    machine.run(&["check", ".", "--release", &path]).exits(0);
+}
+
+#[test]
+fn a_want_gets_the_narrowest_way_and_what_outranks_it() {
+    let machine = machine();
+    assert_snapshot!(explain(&machine, newer_rules(), &["--want", "scout=haiku"]));
+    let path = release(&machine, "9.0.0", newer_rules());
+    // Its model takes no effort, and it must not be moved to one that does.
+    machine.run(&["explain", &path, "--want", "guide=low"]).exits(1).says("No setting or agent file was found");
+    machine.run(&["explain", &path, "--want", "Scoot=haiku"]).exits(2).says("Scout");
+    machine.run(&["explain", &path, "--want", "Scout=hiaku"]).exits(2).says("no model and no effort");
+}
+
+#[test]
+fn two_hundred_agents_fit_a_screen() {
+    let machine = machine();
+    for number in 0..200 {
+        let fields = ["", "model: opus\n", "model: haiku\neffort: low\n", "model: sonnet\n"][number % 4];
+        let text = agent(&format!("helper{number}"), fields);
+        machine.write(
+            &format!("home/.claude/agents/{number}.md"),
+            if number % 40 == 3 { format!("\n{text}") } else { text },
+        );
+    }
+    assert_snapshot!(explain(&machine, json!({}), &[]));
+    let path = release(&machine, "9.0.0", json!({}));
+    let one = machine.json(&["explain", &path, "--agent", "helper198"]);
+    assert_eq!(one["agents"]["helper198"]["file"], "~/.claude/agents/198.md");
+    assert_eq!([one["agents"].as_object().unwrap().len(), one["ineffective"].as_array().unwrap().len()], [1, 1]);
+    machine.run(&["explain", &path, "--agent", "helpr1"]).exits(2).says("helper1");
+}
+
+#[test]
+fn the_one_setting_of_two_hundred_that_counts_is_found_in_a_few_runs() {
+    let machine = machine();
+    let models = (0..200).map(|number| (format!("claude-opus-{number}"), json!({"effortLevel": "low"})));
+    machine.write(SETTINGS, json!({"modelSettings": models.collect::<Value>()}).to_string());
+    let report = machine.json(&["explain", &release(&machine, "9.0.0", json!({}))]);
+    assert!(report["agents"]["main"]["because"].as_str().unwrap().contains("modelSettings.claude-opus-9.effortLevel"));
+    assert_eq!(report["idle"].as_array().unwrap().len(), 199);
+    assert!(machine.files("home/.cache").len() < 20);
+}
+
+#[test]
+fn what_else_bears_on_agents_gets_a_word() {
+    let machine = machine();
+    let variables = json!({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": 500});
+    machine.write(
+        SETTINGS,
+        json!({"env": variables, "fastMode": true, "enabledPlugins": {"kit@market": true}}).to_string(),
+    );
+    assert_snapshot!(explain(&machine, json!({}), &[]));
+}
+
+#[test]
+fn an_alias_that_is_pointed_elsewhere_does_not_hide_whom_a_variable_reaches() {
+    let mut machine = machine();
+    machine.set("ANTHROPIC_MODEL", "acme-large");
+    machine.set("ANTHROPIC_DEFAULT_HAIKU_MODEL", "acme-small");
+    machine.set("CLAUDE_CODE_SUBAGENT_MODEL", "acme-small");
+    assert!(explain(&machine, newer_rules(), &[]).contains("it does not reach Scout"));
+}

@@ -34,7 +34,8 @@ const permissionMode = option("--permission-mode") ?? behaviour.permissionMode;
 
 function agentsIn(folder) {
   const agentOf = (name) => {
-    const [, header, prompt] = read(`${folder}/${name}`).split("---\n");
+    const [before, header, prompt] = read(`${folder}/${name}`).split("---\n");
+    if (before || !header) return {};
     const fields = Object.fromEntries(header.trim().split("\n").map((line) => line.split(": ")));
     return { ...fields, prompt };
   };
@@ -51,7 +52,8 @@ const agents = new Map([
 
 const idOf = (model) => MODELS[model]?.id ?? model;
 const catalogued = (id) => Object.values(MODELS).find((model) => model.id === id);
-const mainModel = idOf(option("--model") ?? process.env.ANTHROPIC_MODEL ?? settings.model ?? (plan === "pro" ? "sonnet" : behaviour.mainModel));
+const chosenModel = option("--model") ?? process.env.ANTHROPIC_MODEL ?? settings.model ?? (plan === "pro" ? "sonnet" : behaviour.mainModel);
+const mainModel = idOf(chosenModel !== "opusplan" ? chosenModel : permissionMode === "plan" ? "opus" : "sonnet");
 
 function modelOf(agent, call) {
   const definition = agent === SCOUT && flags.owl_wise && flags.owl_awake ? "opus" : agent.model;
@@ -127,7 +129,7 @@ async function converse(agent, model, prompt, depth) {
   for (;;) {
     const cache_control = { type: "ephemeral", ...(plan && !depth && { ttl: "1h" }) };
     const system = [{ text: agent.prompt ?? behaviour.prompt, cache_control }];
-    const reply = await ask({ model, max_tokens: 8000, system, tools, messages, ...placed, ...behaviour.fields });
+    const reply = await ask({ model, max_tokens: Number(process.env.CLAUDE_CODE_MAX_OUTPUT_TOKENS ?? 8000), system, tools, messages, ...placed, ...behaviour.fields });
     charge(model, reply.usage);
     if (reply.stop_reason !== "tool_use") return reply.content[0].text;
     messages.push({ role: "user", content: await Promise.all(reply.content.map((block) => spawn(block, depth + 1))) });

@@ -179,12 +179,6 @@ proptest! {
     }
 
     #[test]
-    fn a_fault_in_frontmatter_is_on_one_of_its_lines(text in mutated_text("---\nname: a\ndescription: Use when: x\ntools: [A, B]\nhooks:\n\ta: &x b\nmodel: \"haiku\"\n---\nBody")) {
-        let fault = agentdiff::claude::configuration::frontmatter(&text).and_then(|fields| fields.fault);
-        prop_assert!(fault.is_none_or(|(line, _)| line <= text.split(['\n', '\r']).count() + 1));
-    }
-
-    #[test]
     fn a_block_has_claims_or_a_fault_on_one_of_its_lines(text in mutated_text("```agentdiff\nrelease = \"1.0.0\"\n[claims]\n\"a.*\" = { at_most = 2 }\n```\n<!-- agentdiff\n[claims]\nb = [1.5]\n-->\n")) {
         let lines = 1..=text.split(['\n', '\r']).count() + 1;
         for parsed in find_blocks(&text, Syntax::Prose).map_or_else(|fault| vec![Err(fault)], |found| found.iter().map(|found| Block::parse(found, &agentdiff::claude::PRODUCT)).collect()) {

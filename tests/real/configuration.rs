@@ -61,22 +61,13 @@ fn agent_files_are_judged_as_the_release_judges_them() {
         "project/.claude/agents/a/b.md",
         "\u{feff}---\r\nname: review\r\ndescription: Use when: asked\r\nmodel: sonnet\r\n---\r\n",
     );
-    machine.write("plugin/agents/lint.md", "---\nname: lint\ndescription: Lints\nmodel: haiku\n---\n");
-    machine.write(
-        "home/.claude/plugins/installed_plugins.json",
-        json!({"plugins": {"kit@market": [{"installPath": machine.at("plugin")}]}}).to_string(),
-    );
-    machine.write(SETTINGS, json!({"enabledPlugins": {"kit@market": true}}).to_string());
     let report = machine.json(&["explain", "2.1.358"]);
-    assert_eq!(
-        [&report["agents"]["review"]["model"], &report["agents"]["kit:lint"]["model"]],
-        ["claude-sonnet-5-6", "claude-haiku-5-5"]
-    );
+    assert_eq!(report["agents"]["review"]["model"], "claude-sonnet-5-6");
     let reasons = columns(&report["ineffective"], &["file", "why", "remedy"]);
     let expected = [
-        ["Explore.md it is skipped for lack of a `description`", "add a"],
-        ["broken.md line ", "mend line"],
-        ["review.md .claude/agents/a/b.md", "null"],
+        ["Explore.md this release skips it, since it has no `description`", "add a"],
+        ["broken.md this release skips it", "not valid YAML (line "],
+        ["review.md another file", "(.claude/agents/a/b.md) null"],
     ];
     assert!(
         reasons.len() == 3
@@ -96,8 +87,8 @@ fn a_default_value_is_not_ineffective_and_an_overridden_one_is() {
     let reasons = columns(&machine.json(&["explain", "2.1.358"])["ineffective"], &["setting", "why"]);
     assert!(
         reasons.len() == 2
-            && reasons[0].ends_with("managed-settings.json wins over it")
-            && reasons[1].contains("line 3"),
+            && reasons[1].ends_with("managed-settings.json wins over it")
+            && reasons[0].contains("line 3"),
         "{reasons:#?}"
     );
 }

@@ -9,6 +9,7 @@ mod common;
 mod accounts;
 mod configuration;
 mod facts;
+mod own_files;
 mod platforms;
 mod sessions;
 

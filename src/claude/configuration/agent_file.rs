@@ -1,110 +1,219 @@
-//! Agent files: the few fields that matter are read, and a copy holding only those is written.
+//! The files of agents and of skills that run as agents, and the copies of them that a release gets.
 
-use crate::explain::{AgentFile, Config, Field, Frontmatter, Scope};
+use super::frontmatter::Head;
+use super::mask::{Knows, Mask};
+use crate::claude::observed::spawn;
+use crate::explain::{AgentFile, Config, Encoding, Field, Frontmatter, Mend, Original, Scope, as_text};
 use serde_json::Value;
+use std::collections::BTreeMap;
+use std::path::Path;
 
 const MARK: &str = "agentdiff-file-";
-const MAX_FRONTMATTER_BYTES: usize = 1 << 20;
+const BYTE_ORDER_MARK: char = '\u{feff}';
+/// Their values are passed on.
+const KEPT: [&str; 5] = ["name", "model", "effort", "agent", "context"];
+/// What could act, or keep an agent from starting in an empty folder. A copy has these under another name.
+const WITHHELD: [&str; 11] = [
+    "disallowedTools",
+    "allowed-tools",
+    "mcpServers",
+    "requiredMcpServers",
+    "isolation",
+    "memory",
+    "skills",
+    "initialPrompt",
+    "observer",
+    "paths",
+    "disable-model-invocation",
+];
+const USUAL_TOOLS: [&str; 3] = ["Read", "Bash", "Grep"];
 
-/// Nothing for a file that does not try to define an agent, such as a README.
-pub fn frontmatter(text: &str) -> Option<Frontmatter> {
-    let blank_lines = text[..text.len() - text.trim_start().len()].matches('\n').count();
-    let rest = text.trim_start().strip_prefix("---")?;
-    let (block, is_closed) = rest.split_once("---").map_or((rest, false), |(block, _)| (block, true));
-    let block = &block[..block.floor_char_boundary(MAX_FRONTMATTER_BYTES)];
-    let parse = |yaml: &str| serde_saphyr::from_str::<Value>(yaml);
-    let parsed = parse(block).or_else(|_| parse(&block.lines().map(lenient).collect::<Vec<_>>().join("\n")));
-    let fault = match &parsed {
-        _ if !is_closed => Some((1 + blank_lines, "its frontmatter has no closing ---")),
-        Err(error) => Some((
-            error.location().map_or(1, |at| at.line() as usize) + blank_lines,
-            "its frontmatter is not valid YAML",
-        )),
-        Ok(_) => None,
+/// Where some agent files come from.
+#[derive(Clone)]
+pub struct Source {
+    pub scope: Scope,
+    /// As shown to the user.
+    pub name: String,
+    pub plugin: Option<String>,
+    pub holds_skills: bool,
+}
+
+/// `relative` is its path under the source's folder. Nothing for a file that is no attempt at an agent.
+pub fn read(bytes: &[u8], source: &Source, relative: &Path, shown: String, place: String) -> Option<AgentFile> {
+    let whole = Original::decode(bytes);
+    let head = Head::of(&whole.text);
+    if source.holds_skills && !head.values("context").any(|context| context == "fork") {
+        return None;
+    }
+    let yaml = head.yaml();
+    let by_line = |key| head.values(key).next_back().map(str::to_owned);
+    let parsed = |key: &str| yaml.as_ref().ok()?.get(key).filter(|own| own.is_string() || own.is_number()).map(as_text);
+    let field = |key| parsed(key).filter(|value| !value.is_empty()).or_else(|| by_line(key));
+    let fields = Frontmatter { name: field("name"), model: field("model"), effort: field("effort") };
+    let has_description = head.entries_for("description").next().is_some() || parsed("description").is_some();
+    if source.plugin.is_none() && !source.holds_skills && fields == Frontmatter::default() && !has_description {
+        return None;
+    }
+    let needs_fields = source.plugin.is_none() && !source.holds_skills;
+    let mends = [
+        (Mend::Encoding, whole.encoding != Encoding::Utf8),
+        (Mend::ByteOrderMark, whole.encoding == Encoding::Utf8 && head.text.starts_with(BYTE_ORDER_MARK)),
+        (Mend::Start, head.opening.is_some_and(|at| !head.text[..at].trim_start_matches(BYTE_ORDER_MARK).is_empty())),
+        (Mend::Name, needs_fields && fields.name.is_none()),
+        (Mend::Description, needs_fields && !has_description),
+        (Mend::LineEnds, head.text.contains('\r')),
+    ];
+    // A plugin's agent is offered even where its frontmatter cannot be parsed, and then has no model.
+    let is_read_alike = match &yaml {
+        Ok(_) => ["model", "effort"].into_iter().all(|key| parsed(key) == by_line(key)),
+        Err(_) => source.plugin.is_none() && !head.has_open_value(),
     };
-    // Old releases split each line at its first colon, so a faulty file may still load there.
-    let by_line = || {
-        block
-            .lines()
-            .filter_map(|line| line.split_once(':'))
-            .map(|(name, value)| (name, value.trim().trim_matches(['"', '\''])))
-            .collect()
-    };
-    let fields = parsed.ok().filter(|_| fault.is_none()).unwrap_or_else(by_line);
-    let field = |name: &str| match &fields[name] {
-        Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
-        number @ Value::Number(_) => Some(number.to_string()),
-        _ => None,
-    };
-    Some(Frontmatter {
-        name: field("name"),
-        has_description: field("description").is_some(),
-        model: field("model"),
-        effort: field("effort"),
-        fault,
+    // An agent with no tool that exists does not start.
+    let has_tools = head.whole_value("tools").is_none_or(|tools| USUAL_TOOLS.iter().any(|usual| tools.contains(usual)));
+    let is_plain = is_read_alike && has_tools;
+    let deciding = ["model", "effort", "permissionMode"].into_iter().flat_map(|key| head.entries_for(key));
+    let lines: Vec<_> = deciding.map(|entry| &head.text[entry.key_at.start..entry.rest.end]).collect();
+    let possible_mends: Vec<_> = mends.into_iter().filter(|(_, applies)| *applies).map(|(mend, _)| mend).collect();
+    let likeness = format!("{:?} {lines:?} {possible_mends:?}", source.scope);
+    Some(AgentFile {
+        scope: source.scope,
+        shown,
+        source: source.name.clone(),
+        place,
+        agent: offered_as(source, relative, fields.name.as_deref()),
+        original: Original::new(head.text, whole.encoding),
+        fields,
+        likeness: (is_plain && !source.holds_skills && !head.text[head.block.clone()].contains("---"))
+            .then_some(likeness),
+        faulty_line: yaml.err(),
+        possible_mends,
+        mends: Vec::new(),
+        edits: BTreeMap::new(),
     })
 }
 
-/// Claude Code's second try: plain values that YAML would trip on are quoted, and leading tabs spaced.
-fn lenient(line: &str) -> String {
-    let is_name =
-        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '_' || c == '-');
-    match line.split_once(": ").map(|(name, value)| (name, value.trim())) {
-        Some((name, value))
-            if is_name(name)
-                && !value.is_empty()
-                && !value.starts_with(['|', '>'])
-                && serde_saphyr::from_str::<Value>(line).is_err() =>
-        {
-            format!("{name}: {}", Value::from(value))
-        }
-        _ => "  ".repeat(line.len() - line.trim_start_matches('\t').len()) + line.trim_start_matches('\t'),
+fn offered_as(source: &Source, relative: &Path, name: Option<&str>) -> String {
+    let mut path: Vec<_> = relative.with_extension("").iter().map(|part| part.to_string_lossy().into_owned()).collect();
+    if source.holds_skills && path.len() > 1 && path.last().is_some_and(|last| last.eq_ignore_ascii_case("skill")) {
+        path.pop();
+    } else if let (Some(name), Some(last)) = (name, path.last_mut()) {
+        *last = name.into();
     }
+    if source.plugin.is_none() && !source.holds_skills {
+        return path.pop().unwrap_or_default();
+    }
+    let name = source.plugin.iter().cloned().chain(path).collect::<Vec<_>>().join(":");
+    if source.holds_skills { format!("/{name}") } else { name }
 }
 
-/// The frontmatter with only the fields that matter.
-fn header(file: &AgentFile, description: &str) -> String {
-    let Frontmatter { name, has_description, model, effort, .. } = &file.fields;
-    let description = has_description.then(|| description.to_owned());
-    let line = |(field, value): (&str, &Option<String>)| {
-        let value = value.as_deref()?;
-        let is_plain = value.starts_with(char::is_alphanumeric)
-            && value.chars().all(|c| c.is_alphanumeric() || " -_.[]".contains(c));
-        Some(format!("{field}: {}\n", if is_plain { value.to_owned() } else { Value::from(value).to_string() }))
-    };
-    [("name", name), ("description", &description), ("model", model), ("effort", effort)]
-        .into_iter()
-        .filter_map(line)
-        .collect()
+fn scalar(value: &str) -> String {
+    let is_plain =
+        value.starts_with(char::is_alphanumeric) && value.chars().all(|c| c.is_alphanumeric() || " -_.[]".contains(c));
+    if is_plain { value.to_owned() } else { Value::from(value).to_string() }
 }
 
-pub fn new(config: &Config, name: &str) -> AgentFile {
+/// Frontmatter with only the fields that matter.
+fn plain_head(file: &AgentFile, description: &str) -> String {
+    let name = file.fields.name.as_deref().or(file.agent.rsplit([':', '/']).next());
+    let fields = [
+        ("name", name),
+        ("description", Some(description)),
+        ("context", file.is_skill().then_some("fork")),
+        ("model", file.value(Field::Model)),
+        ("effort", file.value(Field::Effort)),
+    ];
+    let lines = fields.into_iter().filter_map(|(key, value)| Some(format!("{key}: {}\n", scalar(value?))));
+    format!("---\n{}---", lines.collect::<String>())
+}
+
+pub fn new(config: &Config, name: &str, scope: Scope) -> AgentFile {
+    let folder = if scope == Scope::User { "home" } else { super::places::folder(&config.layout) };
+    let stem = name.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "-");
+    let mut shown = format!("{}/{stem}.md", config.remarks.user_agents);
+    // A file of that name may be there, and be skipped or define another agent.
+    while config.agents.iter().any(|file| file.shown == shown) {
+        shown = shown.replace(".md", "-new.md");
+    }
     AgentFile {
-        scope: Scope::User,
-        shown: format!("{}/{name}.md", config.user_agents),
-        relative: "remedy.md".into(),
-        plugin: None,
-        fields: Frontmatter { name: Some(name.into()), has_description: true, ..Frontmatter::default() },
-        has_byte_order_mark: false,
+        scope,
+        shown,
+        source: String::new(),
+        place: format!("{folder}/.claude/agents/agentdiff-{}.md", config.agents.len()),
+        agent: name.into(),
+        original: Original::new("", Encoding::Utf8),
+        fields: Frontmatter { name: Some(name.into()), ..Frontmatter::default() },
+        likeness: None,
+        faulty_line: None,
+        possible_mends: Vec::new(),
+        mends: vec![Mend::Frontmatter],
+        edits: BTreeMap::new(),
     }
 }
 
-/// A new file whole, or the one line of a file that is there.
-pub fn advice(file: &AgentFile, field: Field, is_new: bool) -> String {
+/// A new file whole, or the lines of a file that is there.
+pub fn advice(file: &AgentFile, is_new: bool) -> String {
     if is_new {
-        return format!("# {}\n---\n{}---\nYour instructions for it.", file.shown, header(file, "When to use it"));
+        return format!("# {}\n{}\nYour instructions for it.", file.shown, plain_head(file, "When to use it"));
     }
-    let (name, value) =
-        if field == Field::Model { ("model", &file.fields.model) } else { ("effort", &file.fields.effort) };
-    format!("# {}, in its frontmatter\n{name}: {}", file.shown, value.as_deref().unwrap_or_default())
+    let lines = file.edits.iter().map(|(field, value)| format!("\n{}: {}", field.name(), scalar(value)));
+    format!("# {}, in its frontmatter{}", file.shown, lines.collect::<String>())
+}
+
+/// Gives a field its value on each of its lines, or on a new one.
+fn set(text: &mut String, key: &str, value: &str) {
+    let head = Head::of(text);
+    let mut places: Vec<_> =
+        head.entries_for(key).map(|entry| (entry.rest.clone(), format!(" {}", scalar(value)))).collect();
+    if places.is_empty() {
+        let (start, line_end) = (head.block.start, if text.contains("\r\n") { "\r\n" } else { "\n" });
+        places.push((start..start, format!("{line_end}{key}: {}", scalar(value))));
+    }
+    places.into_iter().rev().for_each(|(range, new)| text.replace_range(range, &new));
+}
+
+fn mended(file: &AgentFile) -> String {
+    let mut text = file.original.text.to_string();
+    for mend in &file.mends {
+        match mend {
+            Mend::Encoding | Mend::ByteOrderMark => text = text.trim_start_matches(BYTE_ORDER_MARK).into(),
+            Mend::LineEnds => text = text.replace("\r\n", "\n").replace('\r', "\n"),
+            Mend::Start => drop(text.drain(..Head::of(&text).opening.unwrap_or_default())),
+            Mend::Name => set(&mut text, "name", &file.agent),
+            Mend::Description => set(&mut text, "description", "A copy"),
+            Mend::Frontmatter => text = plain_head(file, "A copy"),
+        }
+    }
+    text
 }
 
 /// The copy that a release gets. Its prompt holds `number`, so that a request shows which file won.
-pub fn copy(file: &AgentFile, number: usize, is_main: bool) -> String {
-    let mark = if file.has_byte_order_mark { "\u{feff}" } else { "" };
-    let tools = if is_main { "" } else { "tools: Read\n" };
-    let fault = if file.fields.fault.is_some() { "a line that is not YAML\n" } else { "" };
-    format!("{mark}---\n{}{tools}{fault}---\n{MARK}{number}\n", header(file, "A copy"))
+/// The main conversation keeps its tools, which decide whether it can start agents.
+pub fn copy(file: &AgentFile, number: usize, is_main: bool, knows: Knows) -> (String, Encoding) {
+    let (mut text, mut mask) = (mended(file), Mask::new(knows));
+    file.edits.iter().for_each(|(field, value)| set(&mut text, field.name(), value));
+    let head = Head::of(&text);
+    mask.keep("description tools");
+    for key in KEPT.into_iter().chain(is_main.then_some("tools")) {
+        [key].into_iter().chain(head.values(key)).for_each(|words| mask.keep(words));
+    }
+    let Frontmatter { name, model, effort } = &file.fields;
+    [name, model, effort].into_iter().flatten().for_each(|value| mask.keep(value));
+    let tools = head.whole_value("tools").unwrap_or_default();
+    tools.split(|letter: char| !letter.is_alphanumeric()).filter(|word| knows(word)).for_each(|tool| mask.keep(tool));
+    // The user's servers are not there, so their tools would count for nothing.
+    let is_withheld = |key: &str| match key {
+        "tools" => !is_main && tools.contains("mcp__"),
+        "disallowedTools" if is_main => false,
+        _ => WITHHELD.contains(&key),
+    };
+    let withheld: Vec<_> =
+        head.entries.iter().filter(|entry| is_withheld(entry.key)).map(|entry| entry.key_at.start).collect();
+    withheld.into_iter().rev().for_each(|at| text.insert_str(at, "withheld"));
+    let prompt = if file.is_skill() { spawn::prompt(number + 1) } else { format!("{MARK}{number}") };
+    let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n");
+    let is_rewritten = file.mends.iter().any(|mend| [Mend::Encoding, Mend::Frontmatter].contains(mend));
+    let encoding = if is_rewritten { Encoding::Utf8 } else { file.original.encoding };
+    (format!("{}{line_end}{prompt}\n", mask.structure(&text)), encoding)
 }
 
 pub fn number_in(system_prompt: &[String]) -> Option<usize> {
@@ -114,31 +223,47 @@ pub fn number_in(system_prompt: &[String]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    fn file(text: &str) -> Option<AgentFile> {
+        let source = Source { scope: Scope::User, name: String::new(), plugin: None, holds_skills: false };
+        read(text.as_bytes(), &source, Path::new("a.md"), String::new(), String::new())
+    }
+
+    fn copied(text: &str) -> String {
+        copy(&file(text).unwrap(), 7, false, &|word| ["color", "tools", "Read"].contains(&word)).0
+    }
 
     #[test]
-    fn files_that_claude_code_accepts_read_alike() {
-        let clean = "---\nname: scout\ndescription: Looks\nmodel: haiku\n---\nBody";
-        let expected = Frontmatter {
-            name: Some("scout".into()),
-            has_description: true,
-            model: Some("haiku".into()),
-            ..Frontmatter::default()
-        };
-        for text in [
-            clean.into(),
-            clean.replace('\n', "\r\n"),
-            clean.replace("Looks", "Use when: {x} fails"),
-            clean.replace("haiku", "\"haiku\" # cheap"),
-        ] {
-            assert_eq!(frontmatter(&text).as_ref(), Some(&expected), "{text:?}");
-        }
+    fn a_copy_keeps_the_shape_and_the_faults_and_no_prose() {
+        let text = "\u{feff}\r\n---\r\nname: scout\r\ndescription: Use when: x\r\nmodel: opus # dear\r\nmodel: haiku\r\n---\r\nHush";
+        let expected =
+            "\u{feff}\r\n---\r\nname: scout\r\ndescription: Q00 q001: q2\r\nmodel: opus # q003\r\nmodel: haiku\r\n---";
+        assert_eq!(copied(text), format!("{expected}\r\n{MARK}7\n"));
+        assert!(copied("---\nname: a\ntools: Read Hush\n---\n").contains("tools: Read Q"));
+        assert!(!copied("---\nname: a\ntools: mcp__own__x\n---\n").contains("tools:"));
     }
 
     #[test]
     fn a_fault_has_its_line() {
-        let fault = frontmatter("---\nname: a\ndescription: one\ntwo\nmodel: opus\n---\n").unwrap().fault.unwrap();
-        assert!((4..=5).contains(&fault.0), "{fault:?}");
-        assert_eq!(frontmatter("---\nname: a\n").unwrap().fault.unwrap().0, 1);
-        assert_eq!(frontmatter("# Notes"), None);
+        let line = file("---\nname: a\ndescription: one\ntwo\nmodel: opus\n---\n").unwrap().faulty_line.unwrap();
+        assert!((4..=5).contains(&line), "{line}");
+        assert_eq!(file("---\nname: a\n").unwrap().faulty_line, Some(1));
+        assert!(file("# Notes").is_none());
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(2000) })]
+
+        #[test]
+        fn a_copy_is_valid_yaml_exactly_if_its_original_is(
+            lines in prop::collection::vec(r#"( {0,2}|- )(color|key|hush|é)?(: |:)?(hush|12|true|[-:#'"\[\]{},&*!|>%@\\ ]|\\u00e9|\\n){0,5}"#, 0..5)
+        ) {
+            let text = format!("---\ndescription: a\n{}\n---\nhush", lines.join("\n"));
+            let copy = copied(&text);
+            prop_assert!(!copy.contains("hush"), "{copy}");
+            prop_assert_eq!(Head::of(&copy).yaml().is_ok(), Head::of(&text).yaml().is_ok(), "{}", copy);
+        }
     }
 }

@@ -1,11 +1,10 @@
-//! What may be passed from the user's configuration to a release. Everything else stays behind:
-//! hooks, MCP servers, helper commands, credentials and addresses.
+//! The settings and variables that bear on agents. They are passed to a release as they are, and varied.
 
 use crate::claude::vocabulary;
 use crate::facts::key;
 use serde_json::Value;
 
-const VARIABLES: [&str; 10] = [
+const VARIABLES: [&str; 21] = [
     "ANTHROPIC_MODEL",
     "ANTHROPIC_DEFAULT*_MODEL",
     "ANTHROPIC_DEFAULT_*_MODEL_SUPPORTED_CAPABILITIES",
@@ -16,10 +15,21 @@ const VARIABLES: [&str; 10] = [
     "CLAUDE_CODE_DISABLE_EXPLORE_*",
     "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP",
     "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS",
+    "CLAUDE_CODE_MODEL_CAPABILITIES",
+    "CLAUDE_CODE_ALLOW_OTHER_MODELS",
+    "CLAUDE_CODE_WEB_FETCH_AGENT",
+    "CLAUDE_CODE_COORDINATOR_MODE",
+    "CLAUDE_CODE_SIMPLE",
+    "CLAUDE_CODE_SAFE_MODE",
+    "CLAUDE_CODE_*_ADVISOR_TOOL",
+    "CLAUDE_CODE_DISABLE_*THINKING",
+    "CLAUDE_CODE_DISABLE_WORKFLOWS",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+    "MAX_THINKING_TOKENS",
 ];
 /// Words that keep a variable back even if it fits a pattern above.
 const SENSITIVE: [&str; 9] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "URL", "HEADER", "HELPER", "COMMAND", "PROMPT"];
-const SETTINGS: [&str; 11] = [
+const SETTINGS: [&str; 16] = [
     "model",
     "agent",
     "effortLevel",
@@ -31,12 +41,30 @@ const SETTINGS: [&str; 11] = [
     "availableModelsMatch",
     "enforceAvailableModels",
     "deniedModels",
+    "ultracode",
+    "disableWorkflows",
+    "advisorModel",
+    "alwaysThinkingEnabled",
+    "strictPluginOnlyCustomization",
 ];
 
 pub fn allows_variable(name: &str) -> bool {
     !name.contains('.')
         && VARIABLES.iter().any(|pattern| key::matches(pattern, name))
-        && !SENSITIVE.iter().any(|word| name.contains(word))
+        && !SENSITIVE.iter().any(|word| name.trim_end_matches("_TOKENS").contains(word))
+}
+
+/// Whether a variable that is not passed on sounds as if it bears on what agents ask for.
+pub fn is_unexamined(name: &str) -> bool {
+    let is_ours = name.starts_with("CLAUDE_CODE_") || name.starts_with("ANTHROPIC_");
+    let is_label = name.ends_with("_NAME") || name.ends_with("_DESCRIPTION") || name.ends_with("_REGION");
+    let topics = ["MODEL", "EFFORT", "AGENT", "THINKING", "EXTRA_BODY", "1M"];
+    is_ours && !is_label && !allows_variable(name) && topics.iter().any(|topic| name.contains(topic))
+}
+
+/// Whether an entry of an allowed setting is passed on. Of the rules of permission, only those about agents are.
+pub fn passes_entry(path: &[String], entry: &str) -> bool {
+    path[0] != "permissions" || ["Agent", "Task"].contains(&entry.split('(').next().unwrap_or(entry))
 }
 
 /// The setting or variable that `name` is a slip of the pen for.
@@ -71,8 +99,7 @@ pub fn settings(file: &Value) -> Vec<(Vec<String>, Value)> {
     let passed = |(path, mut value): (Vec<String>, Value)| {
         let dotted = path.iter().map(|name| key::part(name)).collect::<Vec<_>>().join(".");
         if let Some(items) = value.as_array_mut() {
-            let names_agent = |rule: &str| ["Agent", "Task"].contains(&rule.split('(').next().unwrap_or(rule));
-            items.retain(|item| item.as_str().is_some_and(|item| dotted != "permissions.deny" || names_agent(item)));
+            items.retain(|item| item.as_str().is_some_and(|item| !path.is_empty() && passes_entry(&path, item)));
         }
         let is_allowed = match dotted.strip_prefix("env.") {
             Some(name) => allows_variable(name) && !value.is_array(),

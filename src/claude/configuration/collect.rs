@@ -1,18 +1,22 @@
-//! Gathers the user's configuration. Files are only read.
+//! Gathers the user's configuration: every file that a release may read for it. Files are only read.
 
-use super::{agent_file, allowlist, login};
-use crate::claude::user_folder;
-use crate::explain::{AgentFile, Config, Frontmatter, Item, Scope};
+use super::agent_file::{self, Source};
+use super::places::{self, Place, Project};
+use super::{allowlist, json_file, login, plugins};
+use crate::claude::observed::SYNCS_PLUGINS;
+use crate::explain::{Config, CopiedFile, Item, Original, Scope, as_text};
 use crate::files;
 use crate::host::Host;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const MAX_AGENT_FILES: usize = 5_000;
-const MAX_SETTINGS: usize = 200;
+const MAX_SETTINGS: usize = 2_000;
+const SHARED: &str = ".claude/settings.json";
+const LOCAL: &str = ".claude/settings.local.json";
 
 pub fn try_variable(config: &mut Config, assignment: &str) -> Result<()> {
     let Some((name, value)) = assignment.split_once('=') else { anyhow::bail!("--env takes NAME=value") };
@@ -25,131 +29,218 @@ pub fn try_variable(config: &mut Config, assignment: &str) -> Result<()> {
     );
     config.items.retain(|item| item.name() != name || item.scope == Scope::Managed);
     let item = Item { scope: Scope::Shell, file: None, path: vec!["env".into(), name.into()], value: value.into() };
+    config.remarks.variables.retain(|(own, _)| own != name);
     if !value.is_empty() {
+        config.remarks.variables.push((name.into(), None));
         config.items.push(item);
     }
     Ok(())
 }
 
-fn managed_folder(host: &Host) -> PathBuf {
-    host.system_path(match std::env::consts::OS {
-        "macos" => "/Library/Application Support/ClaudeCode",
-        "windows" => r"C:\Program Files\ClaudeCode",
-        _ => "/etc/claude-code",
-    })
-}
-
-fn shown(host: &Host, path: &Path) -> String {
-    let in_project =
-        path.strip_prefix(&host.folder).ok().filter(|_| host.folder != host.home && host.folder.parent().is_some());
-    in_project.map_or_else(|| host.shorten(path), |inside| inside.display().to_string())
-}
-
-fn repository(host: &Host) -> Option<&Path> {
-    host.folder.ancestors().take_while(|folder| *folder != host.home).find(|folder| folder.join(".git").exists())
-}
-
-/// Weakest first.
-fn settings_files(host: &Host) -> Result<Vec<(Scope, PathBuf)>> {
-    let (user, managed, repository) = (user_folder(host), managed_folder(host), repository(host));
+/// Those that a release is documented to read, weakest first.
+fn settings_files(host: &Host, project: &Project) -> Result<Vec<(Scope, Place)>> {
+    let (own, managed) = (&project.folders[0], places::managed(host));
     let mut settings = vec![
-        (Scope::User, user.join("settings.json")),
-        (Scope::Project, host.folder.join(".claude/settings.json")),
-        (Scope::Local, host.folder.join(".claude/settings.local.json")),
+        (Scope::User, places::user(host).join("settings.json")),
+        (Scope::Project, own.join(SHARED)),
+        (Scope::Local, own.join(LOCAL)),
     ];
-    if let Some(root) = repository.filter(|_| !cfg!(windows)) {
-        settings.push((Scope::Local, root.join(".claude/settings.local.json")));
-    }
+    settings.extend(project.root().filter(|_| !cfg!(windows)).map(|root| (Scope::Local, root.join(LOCAL))));
     settings.push((Scope::Managed, managed.join("managed-settings.json")));
-    settings.extend(
-        files_under(&managed.join("managed-settings.d"), "json", 1)?.into_iter().map(|path| (Scope::Managed, path)),
-    );
-    settings.dedup_by(|later, earlier| later.1 == earlier.1);
+    let additions = managed.join("managed-settings.d");
+    for path in files_under(&additions.real, "json", 1)? {
+        settings.push((Scope::Managed, additions.join(path.file_name().unwrap_or_default())));
+    }
     Ok(settings)
 }
 
-/// The content of each settings file that the release would take, weakest first.
+/// The content of each of those that is strict JSON.
 pub fn settings(host: &Host) -> Result<Vec<Value>> {
-    let read = |(_, path): (Scope, PathBuf)| read_json(host, &path, &mut Config::default()).transpose();
-    settings_files(host)?.into_iter().filter_map(read).collect()
+    let mut contents = Vec::new();
+    for (_, file) in settings_files(host, &Project::of(host))? {
+        if exists(&file.real)? {
+            contents.extend(files::read_text(&file.real)?.parse::<Value>().ok());
+        }
+    }
+    Ok(contents)
+}
+
+pub struct Collector<'c> {
+    pub host: &'c Host,
+    pub config: Config,
+    /// Those of the shell, under those of the settings.
+    pub variables: BTreeMap<String, String>,
+    /// Whether each plugin is enabled, with the file that says so last.
+    pub plugins: BTreeMap<String, (bool, String)>,
+    pub syncs_plugins: bool,
+    /// A file can be reached twice, through a link or from the home folder.
+    seen: HashSet<PathBuf>,
 }
 
 pub fn collect(host: &Host) -> Result<Config> {
-    let (user, managed) = (user_folder(host), managed_folder(host));
-    let repository = repository(host);
-    let mut config = Config {
-        user_settings: shown(host, &user.join("settings.json")),
-        user_agents: shown(host, &user.join("agents")),
-        ..Config::default()
+    let (user, managed, project) = (places::user(host), places::managed(host), Project::of(host));
+    let mut collector = Collector {
+        host,
+        config: Config::default(),
+        variables: BTreeMap::new(),
+        plugins: BTreeMap::new(),
+        syncs_plugins: true,
+        seen: HashSet::new(),
     };
-    for (name, value) in
-        host.variables.iter().filter(|(name, value)| allowlist::allows_variable(name) && !value.is_empty())
-    {
-        config.items.push(Item {
-            scope: Scope::Shell,
-            file: None,
-            path: vec!["env".into(), name.clone()],
-            value: value.as_str().into(),
-        });
+    collector.config.remarks.user_settings = host.shorten(&user.real.join("settings.json"));
+    collector.config.remarks.user_agents = host.shorten(&user.real.join("agents"));
+    project.lay_out(&mut collector.config.layout);
+    let shell = host.variables.iter().map(|(name, value)| (name.clone(), value.as_str().into()));
+    collector.add_variables(Scope::Shell, None, shell.filter(|(_, value)| value != "").collect());
+    let (state, variables) = login::variables_in_state(host);
+    collector.add_variables(Scope::State, Some(host.shorten(&state)), variables);
+    for (scope, file) in settings_files(host, &project)? {
+        collector.add_settings(scope, &file)?;
     }
-    let mut plugins = BTreeMap::new();
-    for (scope, path) in settings_files(host)? {
-        let Some(file) = read_json(host, &path, &mut config)? else { continue };
-        let item = |(place, value)| Item { scope, file: Some(shown(host, &path)), path: place, value };
-        config.items.extend(allowlist::settings(&file).into_iter().map(item));
-        let names = [&file, &file["env"]].into_iter().filter_map(Value::as_object).flat_map(|entries| entries.keys());
-        let slip = |name: &String| {
-            Some((
-                shown(host, &path),
-                format!("`{name}` is no setting; did you mean `{}`?", allowlist::meant_by(name)?),
-            ))
-        };
-        config.unusable.extend(names.filter_map(slip));
-        plugins.extend(
-            file["enabledPlugins"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(id, enabled)| (id.clone(), *enabled == true)),
-        );
+    // Whether these count is for the release to say.
+    let (variables, plugins) = (collector.variables.clone(), collector.plugins.clone());
+    for folder in project.all() {
+        collector.add_settings(Scope::Project, &folder.join(SHARED))?;
+        collector.add_settings(Scope::Local, &folder.join(LOCAL))?;
     }
+    (collector.variables, collector.plugins) = (variables, plugins);
     ensure!(
-        config.items.len() <= MAX_SETTINGS,
-        "over {MAX_SETTINGS} settings bear on agents, and each takes runs of its own; remove those not in use"
+        collector.config.items.len() <= MAX_SETTINGS,
+        "over {MAX_SETTINGS} settings bear on agents; remove those not in use"
     );
-
-    let projects = host
-        .folder
-        .ancestors()
-        .take_while(|folder| *folder != host.home && repository.is_none_or(|root| folder.starts_with(root)));
-    let mut folders: Vec<_> = projects.map(|folder| (Scope::Project, None, folder.join(".claude/agents"))).collect();
-    folders.retain(|(_, _, folder)| *folder != user.join("agents"));
-    folders.extend([(Scope::User, None, user.join("agents")), (Scope::Managed, None, managed.join(".claude/agents"))]);
-    folders.extend(
-        plugin_folders(host, &plugins, &mut config)?
-            .into_iter()
-            .map(|(plugin, folder)| (Scope::Plugin, Some(plugin), folder)),
-    );
-    for (scope, plugin, folder) in folders {
-        add_agents(host, scope, plugin, &folder, &mut config)?;
+    let mut folders = vec![(Scope::Managed, managed.join(".claude")), (Scope::User, user.clone())];
+    folders.extend(project.all().map(|folder| (Scope::Project, folder.join(".claude"))));
+    for (scope, folder) in &folders {
+        for (name, holds_skills) in [("agents", false), ("skills", true), ("commands", true)] {
+            let source =
+                Source { scope: *scope, name: collector.shown(&folder.real.join(name)), plugin: None, holds_skills };
+            collector.add_agents(&source, &folder.join(name))?;
+        }
+        plugins::add_each_under(&mut collector, &folder.join("skills"))?;
     }
-    Ok(config)
+    plugins::add_all(&mut collector, &project)?;
+    collector.note_policies(&user.real);
+    Ok(collector.config)
 }
 
-/// Claude Code skips a malformed file, so it is named and left out. One that cannot be read is an error.
-fn read_json(host: &Host, path: &Path, config: &mut Config) -> Result<Option<Value>> {
-    let text = if exists(path)? { files::read_text(path)? } else { String::new() };
-    Ok(match serde_json::from_str(&text) {
-        Ok(file) => Some(file),
-        Err(_) if text.trim().is_empty() => None,
-        Err(fault) => {
-            config.unusable.push((
-                shown(host, path),
-                format!("line {} is not valid JSON, so the whole file is skipped", fault.line()),
-            ));
-            None
+impl Collector<'_> {
+    pub fn shown(&self, path: &Path) -> String {
+        let host = self.host;
+        let in_project =
+            path.strip_prefix(&host.folder).ok().filter(|_| host.folder != host.home && host.folder.parent().is_some());
+        in_project.map_or_else(|| host.shorten(path), |inside| inside.display().to_string())
+    }
+
+    fn is_new(&mut self, path: &Path) -> bool {
+        self.seen.insert(dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()))
+    }
+
+    /// Takes a JSON file for copying, and returns its content. One that no reader could parse is named and left out.
+    pub fn add_json(&mut self, scope: Scope, file: &Place) -> Result<Value> {
+        if !exists(&file.real)? {
+            return Ok(Value::Null);
         }
-    })
+        let (original, shown) = (Original::decode(&files::read(&file.real)?), self.shown(&file.real));
+        let content = json_file::content(&original.text);
+        if self.config.files.iter().all(|other| other.place != file.mirrored) {
+            match content {
+                Ok(_) => self.config.files.push(CopiedFile { scope, shown, place: file.mirrored.clone(), original }),
+                Err(line) => self.config.remarks.unusable.push((shown, invalid_json(line))),
+            }
+        }
+        Ok(content.unwrap_or_default())
+    }
+
+    fn add_variables(&mut self, scope: Scope, file: Option<String>, variables: BTreeMap<String, Value>) {
+        for (name, value) in variables {
+            let remarks = &mut self.config.remarks;
+            if file.is_some()
+                || name.starts_with("CLAUDE_")
+                || name.starts_with("ANTHROPIC_")
+                || allowlist::allows_variable(&name)
+            {
+                remarks.variables.push((name.clone(), file.clone()));
+            }
+            if allowlist::is_unexamined(&name) && !remarks.unexamined.contains(&name) {
+                remarks.unexamined.push(name.clone());
+            }
+            self.variables.insert(name.clone(), as_text(&value));
+            if allowlist::allows_variable(&name) && !value.is_array() && !value.is_object() {
+                self.config.items.push(Item { scope, file: file.clone(), path: vec!["env".into(), name], value });
+            }
+        }
+    }
+
+    fn add_settings(&mut self, scope: Scope, file: &Place) -> Result<()> {
+        if !self.is_new(&file.real) {
+            return Ok(());
+        }
+        let (content, shown) = (self.add_json(scope, file)?, self.shown(&file.real));
+        let members = |value: &Value| value.as_object().cloned().unwrap_or_default();
+        let settings = allowlist::settings(&content).into_iter().filter(|(path, _)| path[0] != "env");
+        self.config.items.extend(settings.map(|(path, value)| Item { scope, file: Some(shown.clone()), path, value }));
+        self.add_variables(scope, Some(shown.clone()), members(&content["env"]).into_iter().collect());
+        let remarks = &mut self.config.remarks;
+        for name in members(&content).keys().chain(members(&content["env"]).keys()) {
+            let slip =
+                allowlist::meant_by(name).map(|meant| format!("`{name}` is no setting; did you mean `{meant}`?"));
+            remarks.unusable.extend(slip.map(|why| (shown.clone(), why)));
+        }
+        for (id, enabled) in members(&content["enabledPlugins"]) {
+            self.config.layout.links.insert(id.clone(), id.clone());
+            self.plugins.insert(id, (enabled != false, shown.clone()));
+        }
+        let mut hooks = content["hooks"]["PreToolUse"].as_array().into_iter().flatten();
+        if hooks.any(|group| {
+            group["matcher"].as_str().is_some_and(|tools| tools.contains("Agent") || tools.contains("Task"))
+        }) {
+            remarks.unexamined.push(format!("the hook on calls to agents in {shown}"));
+        }
+        self.syncs_plugins &= content[SYNCS_PLUGINS] != false;
+        if content["fastMode"] == true {
+            remarks.unexamined.push(format!("fastMode in {shown}"));
+        }
+        Ok(())
+    }
+
+    /// `folder` may also be one file.
+    pub fn add_agents(&mut self, source: &Source, folder: &Place) -> Result<()> {
+        let is_of_skills = source.holds_skills && !folder.real.ends_with("commands");
+        for path in files_under(&folder.real, "md", if is_of_skills { 2 } else { 32 })? {
+            let is_skill = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("skill"));
+            if is_of_skills && !is_skill && path != folder.real || source.plugin.is_none() && !self.is_new(&path) {
+                continue;
+            }
+            let inside = path.strip_prefix(&folder.real).unwrap_or(&path);
+            let relative = if path == folder.real { Path::new(path.file_name().unwrap_or_default()) } else { inside };
+            let place = folder.join(inside).mirrored;
+            if self.seen.insert(PathBuf::from(&place)) {
+                self.config.agents.extend(agent_file::read(
+                    &files::read(&path)?,
+                    source,
+                    relative,
+                    self.shown(&path),
+                    place,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Managed settings that are no file in their folder.
+    fn note_policies(&mut self, user: &Path) {
+        let served = files::read_text(&user.join("remote-settings.json")).unwrap_or_default();
+        if served.parse::<Value>().is_ok_and(|settings| settings.as_object().is_some_and(|own| !own.is_empty())) {
+            self.config.remarks.unexamined.push("the settings that your organisation serves".into());
+        }
+        if self.host.system_path("/Library/Managed Preferences/com.anthropic.claudecode.plist").exists() {
+            self.config.remarks.unexamined.push("the settings of your Mac's profile".into());
+        }
+    }
+}
+
+pub fn invalid_json(line: usize) -> String {
+    format!("line {line} is not valid JSON, so the whole file is skipped")
 }
 
 /// A file that cannot be looked at must not pass for one that is not there.
@@ -172,67 +263,4 @@ fn files_under(folder: &Path, extension: &str, depth: usize) -> Result<Vec<PathB
         .collect::<Result<_, _>>()?;
     ensure!(paths.len() <= MAX_AGENT_FILES, "{} holds over {MAX_AGENT_FILES} .{extension} files", folder.display());
     Ok(paths)
-}
-
-fn plugin_folders(
-    host: &Host,
-    enabled: &BTreeMap<String, bool>,
-    config: &mut Config,
-) -> Result<Vec<(String, PathBuf)>> {
-    let installed =
-        read_json(host, &user_folder(host).join("plugins/installed_plugins.json"), config)?.unwrap_or_default();
-    let each = |value: &Value| value.as_array().cloned().unwrap_or_else(|| vec![value.clone()]);
-    let mut folders = Vec::new();
-    for id in enabled.iter().filter(|(_, enabled)| **enabled).map(|(id, _)| id) {
-        let applies =
-            |install: &Value| install["projectPath"].as_str().is_none_or(|project| host.folder.starts_with(project));
-        let Some(root) = each(&installed["plugins"][id])
-            .into_iter()
-            .find(applies)
-            .and_then(|install| install["installPath"].as_str().map(PathBuf::from))
-        else {
-            continue;
-        };
-        let manifest = read_json(host, &root.join(".claude-plugin/plugin.json"), config)?.unwrap_or_default();
-        let name = manifest["name"].as_str().or(id.split('@').next()).unwrap_or(id);
-        let places = each(manifest.get("agents").unwrap_or(&"agents".into()));
-        folders.extend(places.iter().filter_map(Value::as_str).map(|place| (name.to_owned(), root.join(place))));
-    }
-    Ok(folders)
-}
-
-fn add_agents(host: &Host, scope: Scope, plugin: Option<String>, folder: &Path, config: &mut Config) -> Result<()> {
-    let nearer = config.agents.len();
-    for path in files_under(folder, "md", 32)? {
-        let bytes = files::read(&path)?;
-        let Some(fields) = agent_file::frontmatter(&encoding_rs::UTF_8.decode(&bytes).0)
-            .or(plugin.as_ref().map(|_| Frontmatter::default()))
-        else {
-            continue;
-        };
-        let relative = path
-            .strip_prefix(folder)
-            .ok()
-            .filter(|inside| *inside != Path::new(""))
-            .or(path.file_name().map(Path::new));
-        let file = AgentFile {
-            scope,
-            fields,
-            shown: shown(host, &path),
-            plugin: plugin.clone(),
-            relative: relative.unwrap_or(&path).to_owned(),
-            has_byte_order_mark: encoding_rs::Encoding::for_bom(&bytes).is_some(),
-        };
-        // A run has one project folder, so which of several is nearest must be settled here.
-        let hides = |other: &&AgentFile| {
-            scope == Scope::Project && other.fields.has_description && other.fields.name == file.fields.name
-        };
-        match config.agents[..nearer].iter().find(hides) {
-            Some(other) => {
-                config.unusable.push((file.shown, format!("{} is nearer and has the same name", other.shown)))
-            }
-            None => config.agents.push(file),
-        }
-    }
-    Ok(())
 }

@@ -1,9 +1,11 @@
 //! A configuration as the files, variables and arguments of a run.
 
-use super::agent_file;
-use crate::claude::observed::Setup;
+use super::json_file::Copier;
+use super::mask::{Knows, Mask};
+use super::{agent_file, places};
+use crate::claude::observed::{NO_HOOKS, Rig, SYNCS_PLUGINS, Setup};
 use crate::explain::{Config, Item, Scope, Surroundings};
-use crate::facts::Account;
+use crate::facts::{Account, Payment};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -13,53 +15,73 @@ pub fn surrounded(surroundings: &Surroundings, account: &'static Account) -> Set
 }
 
 /// Where the sandbox cannot show managed files in their place, the next strongest place stands in.
-pub fn setup(config: &Config, account: &'static Account, can_mount: bool) -> Setup {
-    let mut setup = surrounded(&config.surroundings, account);
-    let mut files: BTreeMap<&str, Value> = BTreeMap::new();
+pub fn setup(config: &Config, account: &'static Account, rig: &Rig, can_mount: bool, knows: Knows) -> Setup {
+    let (mut setup, layout) = (surrounded(&config.surroundings, account), &config.layout);
+    setup.folder = places::folder(layout).into();
+    setup.files.extend(layout.markers.clone());
+    setup.variables.extend(layout.variables.clone());
+    if account.payment == Payment::Plan && rig.mentions(SYNCS_PLUGINS) {
+        setup.arguments.extend(layout.synced_plugins.iter().flat_map(|folder| ["--plugin-dir".into(), folder.clone()]));
+    }
+    let mut given = json!({});
+    let mut by_place = BTreeMap::<String, Vec<&Item>>::new();
     for item in &config.items {
-        let file = match item.scope {
-            Scope::Shell | Scope::Plugin => {
-                setup.variables.insert(item.name(), item.text());
-                continue;
-            }
-            Scope::User => "home/.claude/settings.json",
-            Scope::Project => "project/.claude/settings.json",
-            Scope::Local => "project/.claude/settings.local.json",
-            Scope::Managed => "managed/managed-settings.json",
+        match item.scope {
+            Scope::Shell | Scope::Plugin => drop(setup.variables.insert(item.name(), item.text())),
+            Scope::State => put(item, &mut setup.state),
+            Scope::Managed if !can_mount => put(item, &mut given),
+            _ => by_place.entry(place_of(item, config)).or_default().push(item),
+        }
+    }
+    let mut copier = Copier { mask: Mask::new(knows), links: &layout.links };
+    for file in config.files.iter().filter(|file| can_mount || file.scope != Scope::Managed) {
+        let items = (file.scope != Scope::Plugin).then(|| by_place.remove(&file.place).unwrap_or_default());
+        setup.add_file(&file.place, copier.copy(&file.original.text, items.as_deref()), file.original.encoding);
+    }
+    for (place, items) in by_place {
+        setup.files.insert(place, copier.copy("{}", Some(&items)));
+    }
+    for (number, file) in config.agents.iter().enumerate() {
+        let is_main = config.items.iter().any(|item| item.name() == "agent" && item.value == *file.agent);
+        let place = match file.place.strip_prefix(places::MANAGED).filter(|_| !can_mount) {
+            Some(inside) => format!("{}{inside}", setup.folder),
+            None => file.place.clone(),
         };
-        put(item, files.entry(file).or_default());
+        let (text, encoding) = agent_file::copy(file, number, is_main, knows);
+        setup.add_file(&place, text, encoding);
     }
-    if !can_mount && let Some(managed) = files.remove("managed/managed-settings.json") {
-        setup.arguments.extend(["--settings".into(), managed.to_string()]);
+    // This option takes the settings that count only where they are managed, and no others.
+    if given != json!({}) && rig.mentions("--managed-settings") {
+        setup.arguments.extend(["--managed-settings".into(), given.to_string()]);
     }
-    setup.files.extend(files.into_iter().map(|(file, settings)| (file.to_owned(), settings.to_string())));
-    let mut plugins = Vec::new();
-    for (number, agent) in config.agents.iter().enumerate() {
-        let folder = match (&agent.plugin, agent.scope) {
-            (Some(plugin), _) => {
-                let folder = format!("plugins/{}", crate::files::fingerprint(plugin));
-                setup.files.insert(format!("{folder}/.claude-plugin/plugin.json"), json!({"name": plugin}).to_string());
-                if !plugins.contains(&folder) {
-                    plugins.push(folder.clone());
-                }
-                folder
-            }
-            (_, Scope::User) => "home/.claude".into(),
-            (_, Scope::Managed) if can_mount => "managed/.claude".into(),
-            _ => "project/.claude".into(),
+    // A hook in an agent's file has lost its words, but not its punctuation, which a shell could act on.
+    if rig.mentions(NO_HOOKS) && !config.agents.is_empty() {
+        given[NO_HOOKS] = true.into();
+    }
+    if given != json!({}) {
+        setup.arguments.extend(["--settings".into(), given.to_string()]);
+    }
+    // The user's own mode may block agents.
+    if rig.mentions("--permission-mode") {
+        setup = if config.is_planning {
+            setup.with_arguments(&["--permission-mode", "plan"])
+        } else {
+            setup.accepting_edits()
         };
-        // Project files come from several folders, so their names can clash.
-        let own = if agent.plugin.is_some() { String::new() } else { format!("{number}-") };
-        let file =
-            agent.relative.with_file_name(own + &agent.relative.file_name().unwrap_or_default().to_string_lossy());
-        let is_main = config.items.iter().any(|item| item.name() == "agent" && item.value == agent.agent());
-        setup.files.insert(format!("{folder}/agents/{}", file.display()), agent_file::copy(agent, number, is_main));
     }
-    setup
-        .arguments
-        .extend(plugins.iter().flat_map(|folder| ["--plugin-dir".into(), format!("{}/{folder}", Setup::ROOT)]));
     setup.arguments.extend(config.parent.iter().map(|parent| format!("--model={parent}")));
     setup
+}
+
+/// A setting that a remedy adds may be for a file that is not there yet.
+fn place_of(item: &Item, config: &Config) -> String {
+    let folder = places::folder(&config.layout);
+    match (config.files.iter().find(|file| item.file.as_ref() == Some(&file.shown)), item.scope) {
+        (Some(file), _) => file.place.clone(),
+        (_, Scope::Local) => format!("{folder}/.claude/settings.local.json"),
+        (_, Scope::Project) => format!("{folder}/.claude/settings.json"),
+        _ => format!("{}/settings.json", places::USER),
+    }
 }
 
 pub fn put(item: &Item, settings: &mut Value) {

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Variables that choose a provider's region, or that switch the fetching of remote flags off.
 const SURROUNDING: [&str; 10] = [
@@ -71,6 +71,18 @@ struct Machine<Flags: Default> {
     has_key_helper: bool,
 }
 
+fn state_file(host: &Host) -> PathBuf {
+    let legacy = user_folder(host).join(".config.json");
+    if legacy.exists() { legacy } else { host.folder_from("CLAUDE_CONFIG_DIR", "").join(".claude.json") }
+}
+
+/// That file, and the variables that it sets. That it cannot be read is told with the remote flags.
+pub fn variables_in_state(host: &Host) -> (PathBuf, BTreeMap<String, Value>) {
+    let path = state_file(host);
+    let variables = read_state::<IgnoredAny>(host, &path).ok().and_then(|state| state.env);
+    (path, variables.unwrap_or_default())
+}
+
 fn read_state<Flags: Default + DeserializeOwned>(host: &Host, path: &Path) -> Result<State<Flags>> {
     let text = if collect::exists(path)? { files::read_text(path)? } else { String::new() };
     // The parser's own message can quote the file.
@@ -81,10 +93,7 @@ fn read_state<Flags: Default + DeserializeOwned>(host: &Host, path: &Path) -> Re
 
 impl<Flags: Default + DeserializeOwned> Machine<Flags> {
     fn read(host: &Host) -> Result<Self> {
-        let legacy = user_folder(host).join(".config.json");
-        let usual = host.folder_from("CLAUDE_CONFIG_DIR", "").join(".claude.json");
-        let path = if legacy.exists() { legacy } else { usual };
-        let (state, unreadable) = match read_state::<Flags>(host, &path) {
+        let (state, unreadable) = match read_state::<Flags>(host, &state_file(host)) {
             Ok(state) => (state, None),
             Err(why) => (State::default(), Some(format!("{why:#}"))),
         };
@@ -199,7 +208,7 @@ pub fn surroundings(host: &Host, account: &Account) -> Result<Surroundings> {
 /// Tries a variable that chooses the provider or the surroundings. Returns whether it is one.
 pub fn try_variable(config: &mut Config, name: &str, value: &str) -> bool {
     if let Some(account) = chooses(name, value).and_then(|provider| PRODUCT.account(provider).ok()) {
-        config.tried_account = Some(account);
+        config.remarks.tried_account = Some(account);
     } else if name == "ANTHROPIC_BASE_URL" {
         config.surroundings.has_custom_address = is_custom_address(value);
     } else if is_surrounding(name, value) {

@@ -4,16 +4,21 @@ mod agent_file;
 mod allowlist;
 mod collect;
 mod copy;
+mod frontmatter;
+mod json_file;
+mod known_words;
+mod loaded;
 mod login;
+mod mask;
+mod places;
+mod plugins;
 mod probe;
 mod roles;
-
-pub use agent_file::frontmatter;
 
 use super::Claude;
 use super::observed::Rig;
 use crate::explain::{
-    AgentFile, Assignment, Config, Configuration, Field, Goal, Item, Outcome, Prober, Role, Surroundings,
+    AgentFile, Assignment, Config, Configuration, Goal, Item, Outcome, Prober, Role, Scope, Surroundings,
 };
 use crate::facts::{Account, Snapshot};
 use crate::host::Host;
@@ -56,16 +61,12 @@ impl Configuration for Claude {
         settings.to_string()
     }
 
-    fn new_agent_file(&self, config: &Config, name: &str) -> AgentFile {
-        agent_file::new(config, name)
+    fn new_agent_file(&self, config: &Config, name: &str, scope: Scope) -> AgentFile {
+        agent_file::new(config, name, scope)
     }
 
-    fn agent_text(&self, file: &AgentFile, field: Field, is_new: bool) -> String {
-        agent_file::advice(file, field, is_new)
-    }
-
-    fn as_copied(&self, config: &Config) -> String {
-        serde_json::json!(copy::setup(config, super::PRODUCT.first_account(), true)).to_string()
+    fn agent_text(&self, file: &AgentFile, is_new: bool) -> String {
+        agent_file::advice(file, is_new)
     }
 
     fn prober<'l>(&self, lab: Lab<'l>, account: &'static Account, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>> {

@@ -22,7 +22,11 @@ pub fn role(item: &Item) -> Role {
         "CLAUDE_CODE_SUBAGENT_EFFORT" => Role::Picks(Field::Effort, Target::BuiltInAgents),
         "CLAUDE_CODE_EFFORT_LEVEL" => Role::Picks(Field::Effort, main),
         name if key::matches("*.effortLevel", name) || name == "effortLevel" => Role::Picks(Field::Effort, main),
-        name if item.path[0] == "permissions" || name.contains("DISABLE") => Role::Guards,
+        name if ["permissions", "strictPluginOnlyCustomization"].contains(&&*item.path[0])
+            || name.contains("DISABLE") =>
+        {
+            Role::Guards
+        }
         _ => Role::Influences,
     }
 }
@@ -50,6 +54,7 @@ pub fn settings_for(goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>> {
             let rows = goal.cells.iter().filter_map(|(row, _)| present.rows.get(row));
             for_effort(&asked, rows.map(|row| model::canonical(&row.model)).collect(), includes_main)
         }
+        Field::Thinking | Field::OutputCap | Field::Advisor => Vec::new(),
         Field::Limit => {
             let value = if asked == "unlimited" { NO_LIMIT } else { &asked };
             LIMIT_VARIABLES
@@ -64,7 +69,7 @@ pub fn settings_for(goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>> {
 fn for_model(asked: &str, present: Option<&str>, includes_main: bool) -> Vec<Vec<Assignment>> {
     let mut tries = Vec::new();
     if includes_main {
-        tries.push(vec![setting(&["model"], asked)]);
+        tries.extend([vec![setting(&["model"], asked)], vec![variable("ANTHROPIC_MODEL", asked)]]);
     }
     // Another model of the same family can be had by pointing the alias at it.
     if let Some(family) = present.and_then(|present| PRODUCT.family(present))

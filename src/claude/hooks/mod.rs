@@ -2,7 +2,7 @@
 
 mod settings;
 
-pub use settings::{CommandForm, edited};
+pub use settings::{CommandForm, as_input, edited};
 
 use super::{Claude, installs, open, user_folder};
 use crate::hook::{Hooks, Installation, Occasion};

@@ -132,7 +132,7 @@ fn set(object: &CstObject, name: &str, value: Option<&Value>) {
     }
 }
 
-fn as_input(value: &Value) -> CstInputValue {
+pub fn as_input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(truth) => CstInputValue::Bool(*truth),

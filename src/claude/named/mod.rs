@@ -6,7 +6,7 @@
 
 mod scan;
 
-pub use scan::Names;
+pub use scan::{LANDMARK, Names};
 
 use crate::claude::vocabulary;
 use crate::facts::{Fact, Snapshot, Testimony, Witness, catalog, key, model};

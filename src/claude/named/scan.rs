@@ -13,7 +13,7 @@ use std::ops::Range;
 /// What a model's id begins with at a cloud provider.
 const PROVIDER_PREFIX: &str = "anthropic.";
 /// What a thousand strings of a compiled release begin with.
-const LANDMARK: &str = "CLAUDE_CODE_";
+pub const LANDMARK: &str = "CLAUDE_CODE_";
 /// A name is followed this far to either side. Names in a pool run into each other for far longer.
 const REACH: usize = 128;
 

@@ -53,7 +53,7 @@ impl<'e, 'r> Errands<'e, 'r> {
     /// The threshold that the release itself reports.
     pub fn stated_threshold(&mut self) -> Result<Option<u64>, Failure> {
         self.begin_small()?;
-        let usage = self.control(json!({"subtype": "get_context_usage"}))?;
+        let usage = self.control("get_context_usage")?;
         Ok(usage.and_then(|usage| usage["autoCompactThreshold"].as_u64()))
     }
 
@@ -107,9 +107,9 @@ impl<'e, 'r> Errands<'e, 'r> {
     }
 
     /// The response to a control request; nothing if it is refused.
-    fn control(&mut self, request: Value) -> Result<Option<Value>, Failure> {
-        self.run.tell(&json!({"type": "control_request", "request_id": request["subtype"], "request": request}));
-        let mut event = self.printed(|event| event["response"]["request_id"] == request["subtype"])?;
+    fn control(&mut self, subtype: &str) -> Result<Option<Value>, Failure> {
+        self.run.tell(&super::rig::control_request(subtype));
+        let mut event = self.printed(|event| event["response"]["request_id"] == subtype)?;
         Ok((event["response"]["subtype"] == "success").then(|| event["response"]["response"].take()))
     }
 

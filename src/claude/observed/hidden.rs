@@ -2,11 +2,12 @@
 
 use super::defaults::Defaults;
 use super::models::OTHER_MODEL;
-use super::spawn::{self, Call, Plan, call_id, conversation_of, converse, done};
+use super::skills::{self, Called};
+use super::spawn::{self, Call, Plan, converse};
 use super::{Rig, Setup, tools};
 use crate::claude::vocabulary::FAMILIES;
 use crate::facts::{Fact, Testimony, key, model};
-use crate::lab::{Event, Failure, Reply, Request, TokenCounts};
+use crate::lab::{Failure, Request};
 use crate::parallel::side_by_side;
 use serde_json::{Value, json};
 
@@ -59,26 +60,17 @@ pub fn agents(rig: &Rig, defaults: &Defaults) -> Vec<(&'static str, Asked)> {
 
 /// The request of a skill with `context: fork`; nothing if the skill runs in the conversation itself.
 pub fn forked_skill(rig: &Rig, defaults: &Defaults) -> Asked {
-    let Some(tool) = defaults.main.tools.iter().find(|tool| tool.name == "Skill") else { return Ok(None) };
+    if defaults.main.tools.iter().all(|tool| tool.name != skills::TOOL) {
+        return Ok(None);
+    }
     let file = format!("---\nname: {SKILL}\ndescription: A probe\ncontext: fork\n---\n{}\n", spawn::prompt(1));
     let setup = under_other_parent(defaults)
         .with_every_agent()
-        .with_file(&format!("home/.claude/skills/{SKILL}/SKILL.md"), file)
-        .with_arguments(&["--allowedTools", &tool.name]);
-    let parameter = if tool.parameters.iter().any(|name| name == "skill") { "skill" } else { "command" };
-    let mut run = rig.start(&setup, &spawn::prompt(0))?;
-    loop {
-        let Event::Request(pending) = run.next_event()? else { continue };
-        let reply = match (conversation_of(&pending.request), pending.request.results.get(&call_id(1))) {
-            (_, Some(result)) if result.is_error => return Err(Failure::lasting("the release did not run the skill")),
-            (Some(1), Some(_)) => return Ok(None),
-            (Some(1), None) => return Ok(Some(pending.request)),
-            (Some(0), None) => {
-                Reply::Call(tool.name.clone(), vec![(call_id(1), json!({parameter: SKILL}))], TokenCounts::default())
-            }
-            _ => done(),
-        };
-        pending.answer(&reply);
+        .with_file(&format!("home/.claude/skills/{SKILL}/SKILL.md"), file);
+    match skills::call(rig, &setup, &[SKILL])?.pop() {
+        Some(Called::Forked(_, request)) => Ok(Some(*request)),
+        Some(Called::Inline) => Ok(None),
+        _ => Err(Failure::lasting("the release did not run the skill")),
     }
 }
 

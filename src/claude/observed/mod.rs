@@ -16,13 +16,14 @@ mod rig;
 mod service;
 mod settings;
 mod setup;
+pub mod skills;
 pub mod spawn;
 mod survey;
 mod tools;
 mod wording;
 
 pub use prices::withdraw_estimates;
-pub use rig::Rig;
+pub use rig::{ASKS_SETTINGS, NO_HOOKS, Rig, SYNCS_PLUGINS};
 pub use setup::{Setup, Surface};
 
 use super::vocabulary::GENERAL_AGENT;

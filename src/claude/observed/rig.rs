@@ -4,19 +4,29 @@ use super::login;
 use super::service::{HOSTS, Service};
 use super::setup::{Setup, Surface};
 use crate::bundle::{Bundle, Runtime};
+use crate::explain::Encoding;
 use crate::lab::confine::{Launch, Sandbox};
 use crate::lab::{Certificate, Event, Failure, FixedFolder, Lab, Prepared, Run};
 use anyhow::Result;
-use serde_json::json;
-use std::collections::BTreeSet;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// As the source spells it in releases that ignore `TMPDIR`, and keep their subagents' output there.
 const FIXED_PLACE: &str = "\"/tmp/claude/\"";
+/// The control request for the settings that a release accepted.
+pub const ASKS_SETTINGS: &str = "get_settings";
+pub const SYNCS_PLUGINS: &str = "syncClaudeAiPlugins";
+pub const NO_HOOKS: &str = "disableAllHooks";
 /// Words whose absence from the source spares a run; see [`Rig::mentions`].
 const WORDS: &[&str] = &[
     FIXED_PLACE,
+    ASKS_SETTINGS,
+    NO_HOOKS,
+    SYNCS_PLUGINS,
+    "--managed-settings",
+    "--permission-mode",
     "CLAUDE_CODE_SUBAGENT_MODEL_FORCE",
     "CLAUDE_CODE_SUBAGENT_MODEL",
     "CLAUDE_CODE_SUBAGENT_EFFORT",
@@ -65,6 +75,9 @@ impl<'l> Rig<'l> {
             Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch })
         })?;
         if setup.surface == Surface::Controlled {
+            if setup.asks_settings {
+                run.tell(&control_request(ASKS_SETTINGS));
+            }
             run.tell(&json!({"type": "user", "message": {"role": "user", "content": prompt}}));
         }
         Ok(run)
@@ -104,12 +117,14 @@ impl<'l> Rig<'l> {
     /// Writes the run's files under `root`, and says how to start it.
     fn prepare(&self, mut setup: Setup, prompt: &str, root: &Path, port: u16) -> Result<Launch> {
         let text = |path: &Path| path.display().to_string();
-        let (home, project, temporary) = (root.join("home"), root.join("project"), root.join("tmp"));
+        let (home, project, temporary) = (root.join("home"), root.join(&setup.folder), root.join("tmp"));
         let shared = self.lab.scratch.path().join("compile-cache");
-        let mut state = json!({
-            "hasCompletedOnboarding": true, "theme": "dark", "autoUpdaterStatus": "disabled",
-            "projects": {text(&project): {"hasTrustDialogAccepted": true, "allowedTools": [], "history": []}},
-        });
+        let mut state = json!({"hasCompletedOnboarding": true, "theme": "dark", "autoUpdaterStatus": "disabled"});
+        for folder in [&project, &root.join("project"), &root.join("checkout")] {
+            state["projects"][text(folder)] =
+                json!({"hasTrustDialogAccepted": true, "allowedTools": [], "history": []});
+        }
+        setup.state.as_object().into_iter().flatten().for_each(|(name, value)| state[name] = value.clone());
         if !setup.flags.is_empty() {
             state["cachedGrowthBookFeatures"] = json!(setup.flags);
         }
@@ -123,7 +138,10 @@ impl<'l> Rig<'l> {
         }
         for (path, contents) in &setup.files {
             std::fs::create_dir_all(root.join(path).parent().unwrap_or(root))?;
-            std::fs::write(root.join(path), rooted(contents))?;
+            std::fs::write(
+                root.join(path),
+                setup.encodings.get(path).unwrap_or(&Encoding::Utf8).encode(&rooted(contents)),
+            )?;
         }
         let shell = ["/bin/bash", "/bin/zsh"].into_iter().find(|shell| Path::new(shell).exists()).unwrap_or("/bin/sh");
         let fixed = [
@@ -140,7 +158,8 @@ impl<'l> Rig<'l> {
             ("NODE_EXTRA_CA_CERTS", text(&root.join("stand-in.pem"))),
             ("DISABLE_AUTOUPDATER", "1".into()),
         ];
-        let mut variables = setup.variables.clone();
+        let mut variables: BTreeMap<_, _> =
+            setup.variables.iter().map(|(name, value)| (name.clone(), rooted(value))).collect();
         if !setup.defers_tools {
             variables.insert("ENABLE_TOOL_SEARCH".into(), "false".into());
         }
@@ -170,6 +189,11 @@ impl<'l> Rig<'l> {
     pub(super) fn prints_events(&self) -> bool {
         self.mentions("--output-format")
     }
+}
+
+/// Its response bears `subtype` as its id.
+pub(super) fn control_request(subtype: &str) -> Value {
+    json!({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}})
 }
 
 fn words_in(bundle: &Bundle) -> Result<BTreeSet<Vec<u8>>> {

@@ -1,14 +1,14 @@
 //! The arguments, variables and files of one run.
 
+use crate::explain::Encoding;
 use crate::facts::Account;
-use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub(super) const SETTINGS: &str = "home/.claude/settings.json";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Surface {
     #[default]
     Headless,
@@ -18,7 +18,7 @@ pub enum Surface {
 }
 
 /// How one run differs from a first start with nothing configured.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Setup {
     pub account: &'static Account,
     /// Whether the release knows that it is not at Anthropic's own address, as behind a gateway.
@@ -28,11 +28,19 @@ pub struct Setup {
     /// Lets the release hold tools back until they are asked for, as it does by default.
     pub defers_tools: bool,
     pub surface: Surface,
+    /// Asks a controlled release for the settings that it accepted.
+    pub asks_settings: bool,
     pub is_long: bool,
     pub arguments: Vec<String>,
     pub variables: BTreeMap<String, String>,
     /// By path under the run's folder, which holds `home`, `project` and `managed`.
     pub files: BTreeMap<String, String>,
+    /// Of those files that are not in UTF-8.
+    pub encodings: BTreeMap<String, Encoding>,
+    /// Where the release starts, under the run's folder.
+    pub folder: String,
+    /// Further members of `.claude.json`.
+    pub state: Value,
     /// Further folders of the host that the release may use, for keeping what it writes.
     pub writable: Vec<PathBuf>,
 }
@@ -48,10 +56,14 @@ impl Setup {
             flags: BTreeMap::new(),
             defers_tools: false,
             surface: Surface::Headless,
+            asks_settings: false,
             is_long: false,
             arguments: Vec::new(),
             variables: BTreeMap::new(),
             files: BTreeMap::new(),
+            encodings: BTreeMap::new(),
+            folder: "project".into(),
+            state: json!({}),
             writable: Vec::new(),
         }
     }
@@ -80,6 +92,11 @@ impl Setup {
         setup
     }
 
+    pub fn add_file(&mut self, path: &str, contents: String, encoding: Encoding) {
+        self.files.insert(path.into(), contents);
+        self.encodings.insert(path.into(), encoding);
+    }
+
     /// Releases withhold some agents from the entry points of the SDK, of which `-p` is one, so
     /// another is named. Agents run in the foreground, which saves the turns that announce them.
     pub fn with_every_agent(&self) -> Self {
@@ -88,7 +105,7 @@ impl Setup {
     }
 
     /// Spares the release its telemetry, which makes a run quicker. It would then ignore remote flags too.
-    pub(super) fn quiet(&self) -> Self {
+    pub fn quiet(&self) -> Self {
         if self.flags.is_empty() {
             self.with_variable("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
         } else {

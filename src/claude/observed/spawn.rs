@@ -18,7 +18,7 @@ const ANSWER: &str = "agentdiff-answer";
 pub(super) const HOOK_INPUT: &str = "home/hook-input.json";
 
 /// The prompt that tells a conversation from the others, and from title and classifier requests.
-pub(super) fn prompt(conversation: usize) -> String {
+pub fn prompt(conversation: usize) -> String {
     format!("Answer in one word.\n{MARKER}{conversation}")
 }
 
@@ -149,6 +149,8 @@ pub struct Conversation {
     pub title: Option<Request>,
     /// The `init` event.
     pub init: Value,
+    /// The answer to [`Setup::asks_settings`].
+    pub settings: Value,
     pub permission_mode: Option<String>,
     pub roster: Option<Vec<String>>,
     pub spawned: Vec<Spawned>,
@@ -191,6 +193,7 @@ pub(super) fn follow(
     let mut script =
         Script { plan, conversation: Conversation::default(), stage: Stage::Opening, sent: 0, paused: None };
     let mut awaits_init = setup.surface != Surface::Terminal && rig.prints_events() && plan.ask_roster;
+    let mut awaits_settings = setup.asks_settings;
     loop {
         match run.next_event()? {
             Event::Request(pending) => {
@@ -203,14 +206,17 @@ pub(super) fn follow(
             }
             Event::Printed(event) => {
                 // Whatever is printed first, an `init` event would have come before.
-                awaits_init &= event["type"] == "system" && event["subtype"] != "init";
+                let is_early =
+                    event["type"] == "control_response" || event["type"] == "system" && event["subtype"] != "init";
+                awaits_init &= is_early;
+                awaits_settings &= event["type"] != "control_response";
                 script.read(event);
             }
             // An agent that was accepted and never started is not waited for past the end.
             Event::Ended if script.stage == Stage::Closing => return Ok((script.conversation, script.paused)),
             Event::Ended => {}
         }
-        if script.is_over() && !awaits_init {
+        if script.is_over() && !awaits_init && !awaits_settings {
             return Ok((script.conversation, script.paused));
         }
     }
@@ -245,6 +251,8 @@ impl Script<'_> {
             && ["total_cost_usd", "cost_usd"].iter().any(|name| event[name].is_number())
         {
             self.conversation.cost = event;
+        } else if event["response"]["request_id"] == super::ASKS_SETTINGS {
+            self.conversation.settings = event["response"]["response"].clone();
         } else if event["hook_event"].is_string() {
             self.conversation.hook_events.push(event);
         }

@@ -135,6 +135,7 @@ struct ToolBody {
     description: String,
     input_schema: Option<Box<RawValue>>,
     defer_loading: bool,
+    model: Option<String>,
     cache_control: Value,
 }
 
@@ -146,7 +147,14 @@ impl From<ToolBody> for Tool {
         }
         let schema = tool.input_schema.map(|schema| schema.get().to_owned()).unwrap_or_default();
         let parameters = serde_json::from_str::<Schema>(&schema).unwrap_or_default().properties.into_keys().collect();
-        Self { name: tool.name, parameters, description: tool.description, schema, is_deferred: tool.defer_loading }
+        Self {
+            name: tool.name,
+            parameters,
+            description: tool.description,
+            schema,
+            model: tool.model,
+            is_deferred: tool.defer_loading,
+        }
     }
 }
 

@@ -91,6 +91,8 @@ pub struct Tool {
     pub description: String,
     /// The schema of its input, as JSON.
     pub schema: String,
+    /// The model that the API is to consult for it.
+    pub model: Option<String>,
     /// The model sees it only once it has asked for it.
     pub is_deferred: bool,
 }
