@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::path::Component;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -119,4 +120,9 @@ pub fn identity(path: &Path) -> Result<String> {
 pub fn fingerprint(text: &str) -> String {
     use sha2::Digest;
     sha2::Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Whether a path, joined to any folder, names something in that folder.
+pub fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }

@@ -10,7 +10,7 @@ use crate::facts::key::MAIN;
 use crate::parallel::{both, side_by_side};
 use anyhow::Result;
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 const FILE_FIELDS: [Field; 2] = [Field::Model, Field::Effort];
 
@@ -62,6 +62,7 @@ impl Inquiry<'_, '_> {
 
     fn judge_files(&mut self, field: Field, steered: &BTreeSet<Cell>, trials: &[Trial]) -> Result<()> {
         let Bench { oracle, config, outcome } = self.bench;
+        let mut known = BTreeMap::new();
         for (name, row) in &outcome.rows {
             let Some(file) = row.file.and_then(|number| config.agents.get(number)) else { continue };
             let Some(value) = file.value(field).filter(|value| !oracle.configuration.defers(value)) else { continue };
@@ -71,8 +72,19 @@ impl Inquiry<'_, '_> {
             if is_steered && (is_shown || oracle.product.families.contains(&value)) {
                 self.found.causes.entry(cell).or_default().insert(0, file.shown.clone());
             } else if !is_shown {
-                let reasons = Reasons { bench: self.bench, found: &self.found, trials };
-                let why = reasons.find(Subject::Files, value, &cell, is_steered)?.sentence(&[cell], false);
+                // Asking is slow with many files, and agents that are alike in this have one reason.
+                let case = format!(
+                    "{value} {is_steered} {} {} {} {:?}",
+                    name == MAIN,
+                    row.model,
+                    row.effort,
+                    self.found.causes.get(&cell)
+                );
+                if !known.contains_key(&case) {
+                    let reasons = Reasons { bench: self.bench, found: &self.found, trials };
+                    known.insert(case.clone(), reasons.find(Subject::Files, value, &cell, is_steered)?);
+                }
+                let why = known[&case].sentence(&[cell], false);
                 self.found.ineffective.push(Ineffective::setting(field.name(), Some(&file.shown), why));
             }
         }

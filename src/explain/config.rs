@@ -105,6 +105,8 @@ pub struct Layout {
     pub variables: BTreeMap<String, String>,
     /// The folders of the plugins that come with the login.
     pub synced_plugins: Vec<String>,
+    /// The agents that a plugin may make the main conversation.
+    pub main_agents: Vec<String>,
     /// Names and paths that link the files to each other, each with what stands for it in a copy.
     pub links: BTreeMap<String, String>,
 }
@@ -151,6 +153,8 @@ pub struct Remarks {
     /// The user's settings file and agents folder, as shown.
     pub user_settings: String,
     pub user_agents: String,
+    /// The names of the files in that folder.
+    pub user_agent_files: Vec<String>,
 }
 
 impl Config {

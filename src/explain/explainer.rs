@@ -116,7 +116,13 @@ impl Explainer<'_> {
         let oracle = Oracle {
             product: releases.product(),
             configuration,
-            identity: serde_json::json!([releases.identity(release)?, revision, Memory::here()]).to_string(),
+            identity: serde_json::json!([
+                releases.identity(release)?,
+                revision,
+                Memory::here(),
+                releases.options.sandbox
+            ])
+            .to_string(),
             cache: &releases.cache,
             fresh: releases.options.fresh,
             prober: &|| get_prober(),

@@ -107,7 +107,11 @@ impl<'p, 'o> Plan<'p, 'o> {
     /// The settings that reach the goal and move the least else.
     pub fn by_settings(&self, goal: &Goal) -> Result<Option<Way>> {
         let tries = self.oracle.configuration.settings_for(goal, &self.now().outcome);
-        let tried = |settings: &Vec<Assignment>| self.confirmed(self.with_settings(settings.clone()), goal);
+        let tried = |settings: &Vec<Assignment>| {
+            // The release may not read the file that seems best.
+            let mut files = self.files_for(settings).into_iter();
+            files.find_map(|file| self.confirmed(self.with_settings(settings, file), goal).transpose()).transpose()
+        };
         let cost = |way: &Way| (self.side_effects(way, goal).len(), self.replaced(self.now(), way).len());
         let (first, others) = tries.split_at(tries.len().min(1));
         let mut ways: Vec<_> = first.first().map(tried).transpose()?.flatten().into_iter().collect();
@@ -128,6 +132,10 @@ impl<'p, 'o> Plan<'p, 'o> {
                 return Ok(None);
             };
             let number = row.file.unwrap_or(way.config.agents.len());
+            // An update would undo the edit, or the user may not make it.
+            if way.config.agents.get(number).is_some_and(|file| [Scope::Plugin, Scope::Managed].contains(&file.scope)) {
+                return Ok(None);
+            }
             if row.file.is_none() {
                 let mut file = self.oracle.configuration.new_agent_file(&way.config, name, Scope::User);
                 // Without a model of its own, the file would move a cheap agent to the main conversation's.
@@ -153,20 +161,22 @@ impl<'p, 'o> Plan<'p, 'o> {
         Ok(self.goals.iter().chain([goal]).all(|goal| self.is_granted(goal, &way.outcome)).then_some(way))
     }
 
-    /// Each goes into the user's file, unless a stronger file of theirs already sets the same thing,
-    /// or only the project's file sets anything.
-    fn with_settings(&self, settings: Vec<Assignment>) -> Way {
-        let (mut way, own) = (self.now().clone(), &self.start.config);
-        let is_live =
-            |item: &&Item| item.file.as_ref().is_some_and(|file| !way.outcome.skipped_files.contains_key(file));
-        let live = || own.items.iter().filter(is_live);
+    /// The user's file, after a stronger file of theirs that already sets the same thing, or after the project's
+    /// if only that sets anything.
+    fn files_for(&self, settings: &[Assignment]) -> Vec<(Scope, Option<String>)> {
+        let Way { config, outcome, .. } = &self.start;
+        let is_live = |item: &&Item| item.file.as_ref().is_some_and(|file| !outcome.skipped_files.contains_key(file));
+        let live = || config.items.iter().filter(is_live);
         let is_stronger = |item: &&Item| [Scope::Project, Scope::Local].contains(&item.scope);
         let rivals = live().filter(is_stronger).filter(|item| settings.iter().any(|(path, _)| *path == item.path));
         let shared = live().find(|item| item.scope == Scope::Project && live().all(|item| item.scope != Scope::User));
-        let rival = rivals.max_by_key(|item| item.scope).or(shared);
-        let (scope, file) = rival
-            .map_or((Scope::User, Some(own.remarks.user_settings.clone())), |item| (item.scope, item.file.clone()));
-        for (path, value) in settings {
+        let rival = rivals.max_by_key(|item| item.scope).or(shared).map(|item| (item.scope, item.file.clone()));
+        rival.into_iter().chain([(Scope::User, Some(config.remarks.user_settings.clone()))]).collect()
+    }
+
+    fn with_settings(&self, settings: &[Assignment], (scope, file): (Scope, Option<String>)) -> Way {
+        let mut way = self.now().clone();
+        for (path, value) in settings.iter().cloned() {
             let item = Item { scope, file: file.clone(), path, value: value.into() };
             for items in [&mut way.config.items, &mut way.settings] {
                 items.retain(|other| (&other.file, &other.path) != (&item.file, &item.path));

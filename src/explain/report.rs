@@ -8,6 +8,8 @@ use crate::render::{Document, Line, facts, words};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+pub const WITHOUT_EFFECT: &str = "Without effect, in whole or in part";
+
 pub struct Explained {
     pub(super) product: &'static Product,
     pub(super) account: &'static Account,
@@ -90,7 +92,7 @@ impl Explained {
         if !self.by_parent.is_empty() {
             self.write_parents(&mut document);
         }
-        document.section("Without effect, in whole or in part", ineffective_lines(&self.ineffective()));
+        document.section(WITHOUT_EFFECT, ineffective_lines(&self.ineffective()));
         if let Some(remedy) = &self.remedy {
             remedy.write("To get what those settings ask for,", &mut document);
         }
@@ -153,11 +155,15 @@ pub fn ineffective_lines(all: &[&Ineffective]) -> Vec<Line> {
     groups.iter().flat_map(lines).collect()
 }
 
-pub fn write_assumptions(account: &Account, config: &Config, document: &mut Document) {
-    if !config.remarks.unexamined.is_empty() {
-        let unexamined = words::short_list(&config.remarks.unexamined, 6);
-        document.paragraph(format!("Not examined, though it may bear on agents: {unexamined}."));
+pub fn write_unexamined(unexamined: &[String], document: &mut Document) {
+    if !unexamined.is_empty() {
+        document
+            .paragraph(format!("Not examined, though it may bear on agents: {}.", words::short_list(unexamined, 6)));
     }
+}
+
+pub fn write_assumptions(account: &Account, config: &Config, document: &mut Document) {
+    write_unexamined(&config.remarks.unexamined, document);
     document.remark(assumptions(account, &config.surroundings));
 }
 

@@ -81,7 +81,7 @@ pub fn agent_files(bench: Bench, mended: &BTreeMap<usize, Vec<Mend>>, trials: &[
             _ if !hiders.is_empty() => because(&format!("{hiders} keeps it from being offered")),
             (_, Some(winner)) => because("another file has the same name and is used instead")
                 .with_detail(Some(format!(" ({})", winner.shown))),
-            _ if file.is_skill() => because("this release does not run it as an agent"),
+            _ if file.is_skill() => because("this release did not run it as an agent when it was called"),
             _ => because("this release does not offer it"),
         }
     };

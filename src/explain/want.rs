@@ -1,7 +1,10 @@
 //! The narrowest way to give an agent a model or an effort, and what can still outrank it.
 
+use super::explanation::Ineffective;
 use super::oracle::Oracle;
 use super::remedy::{Plan, Remedy, Way};
+use super::report::{WITHOUT_EFFECT, ineffective_lines, write_unexamined};
+use super::skipped;
 use super::trials::Bench;
 use super::{Config, Field, Goal, Item, Outcome, Scope, as_text};
 use crate::facts::Product;
@@ -74,6 +77,9 @@ pub struct Answer {
     remedy: Option<Remedy>,
     /// Keeps the built-in agents, and moves more.
     alternative: Option<Remedy>,
+    /// The settings files that count for nothing, and so cannot hold a remedy.
+    ineffective: Vec<Ineffective>,
+    unexamined: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -139,6 +145,8 @@ pub fn answer(
         version: version.clone(),
         wants: side_by_side(goals, granted).into_iter().collect::<Result<_>>()?,
         remedy: plan.whole(),
+        ineffective: skipped::settings(Bench { oracle, config, outcome: present }),
+        unexamined: config.remarks.unexamined.clone(),
         alternative: alternative.and_then(|other| other.whole()),
     })
 }
@@ -220,6 +228,8 @@ impl Answer {
         if let Some(alternative) = &self.alternative {
             alternative.write("To keep the built-in prompt and tools instead,", &mut document);
         }
+        document.section(WITHOUT_EFFECT, ineffective_lines(&self.ineffective.iter().collect::<Vec<_>>()));
+        write_unexamined(&self.unexamined, &mut document);
         document
     }
 }

@@ -186,3 +186,30 @@ fn an_alias_that_is_pointed_elsewhere_does_not_hide_whom_a_variable_reaches() {
     machine.set("CLAUDE_CODE_SUBAGENT_MODEL", "acme-small");
     assert!(explain(&machine, newer_rules(), &[]).contains("it does not reach Scout"));
 }
+
+#[test]
+fn no_path_in_a_users_file_leads_a_copy_out_of_the_runs_folder() {
+    let machine = machine();
+    let own = machine.write("home/kept/one/agents/a.md", agent("a", "model: opus\n"));
+    let away = format!("{}{}", "../".repeat(20), machine.at("home/kept"));
+    let install = json!({"installPath": format!("{}/{away}/one", machine.at("home/.claude/plugins"))});
+    machine.write("home/.claude/plugins/cache/m/x", "");
+    machine.write("home/.claude/plugins/installed_plugins.json", json!({"plugins": {"b@m": [install]}}).to_string());
+    machine.write("project/.claude/settings.json", json!({"enabledPlugins": {format!("{away}@m"): true}}).to_string());
+    explain(&machine, json!({}), &[]);
+    assert_eq!(machine.files("home/kept").len(), 1);
+    assert_eq!(std::fs::read_to_string(own).unwrap(), agent("a", "model: opus\n"));
+}
+
+#[test]
+fn a_remedy_goes_into_a_file_that_is_read_and_overwrites_no_other() {
+    let machine = machine();
+    let path = release(&machine, "9.0.0", newer_rules());
+    // The working folder lies below the repository's root, whose settings the release does not read.
+    machine.write(".git/HEAD", "");
+    machine.write(".claude/settings.json", json!({"effortLevel": "low"}).to_string());
+    machine.write("home/.claude/agents/Scout.md", "My notes");
+    let remedy = &machine.json(&["explain", &path, "--want", "main=sonnet,Scout=haiku"])["remedy"];
+    assert!(remedy["action"].as_str().unwrap().starts_with("set in ~/.claude/settings.json"), "{remedy}");
+    assert!(remedy["text"].as_str().unwrap().contains("agents/Scout-new.md"), "{remedy}");
+}

@@ -147,3 +147,41 @@ fn a_variable_that_is_no_longer_read_is_dated_and_one_in_the_state_file_counts()
     assert_eq!(report["agents"]["Explore"]["max_tokens"], 900);
     assert!(report["ineffective"][0]["why"].as_str().unwrap().contains("it was dropped in 2.1."), "{report}");
 }
+
+#[test]
+#[ignore = "downloads real releases"]
+fn a_line_that_the_release_repairs_is_repaired_under_any_key() {
+    let machine = machine();
+    for key in ["initialPrompt", "zorblat", "color"] {
+        let text = on_haiku(key).replace("model", &format!("{key}: First step: read\nmodel"));
+        machine.write(&format!("home/.claude/agents/{key}.md"), text);
+    }
+    assert_eq!(pinned(&machine.json(&["explain", "2.1.358"])), ["color", "initialPrompt", "zorblat"]);
+}
+
+#[test]
+#[ignore = "downloads real releases"]
+fn a_plugin_can_choose_the_main_agent_and_that_its_subagents() {
+    let mut machine = machine();
+    machine.write("kit/settings.json", json!({"agent": "boss"}).to_string());
+    machine.write("kit/agents/boss.md", on_haiku("boss").replace("model", "tools:\n  - Agent(zorbworker)\nmodel"));
+    machine.write("home/.claude/agents/a.md", on_haiku("zorbworker"));
+    machine.set("CLAUDE_CODE_PLUGIN_DIRS", &machine.at("kit"));
+    assert_eq!(pinned(&machine.json(&["explain", "2.1.358"])), ["main", "zorbworker"]);
+}
+
+#[test]
+#[ignore = "downloads real releases"]
+fn managed_agents_win_in_every_sandbox_and_no_remedy_goes_into_a_broken_file() {
+    let machine = machine();
+    let login = json!({"forceLoginMethod": "claudeai", "forceLoginOrgUUID": "01234567-89ab-4def-8123-456789abcdef"});
+    machine.write("root/etc/claude-code/managed-settings.json", login.to_string());
+    machine.write("root/etc/claude-code/.claude/agents/a.md", on_haiku("own"));
+    machine.write("project/.claude/agents/a.md", on_haiku("own").replace("haiku", "opus"));
+    machine.write("project/.claude/settings.json", login.to_string());
+    for options in [&[][..], &["--sandbox=landlock", "--account=max"]] {
+        assert_eq!(pinned(&machine.json(&[&["explain", "2.1.358"], options].concat())), ["own"]);
+    }
+    machine.write(SETTINGS, "{\"model\" \"opus\"");
+    machine.run(&["explain", "2.1.358", "--want", "main=haiku"]).exits(1).says("not valid JSON");
+}

@@ -4,9 +4,11 @@ use super::frontmatter::Head;
 use super::mask::{Knows, Mask};
 use crate::claude::observed::spawn;
 use crate::explain::{AgentFile, Config, Encoding, Field, Frontmatter, Mend, Original, Scope, as_text};
+use regex::Regex;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 const MARK: &str = "agentdiff-file-";
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -27,6 +29,8 @@ const WITHHELD: [&str; 11] = [
     "disable-model-invocation",
 ];
 const USUAL_TOOLS: [&str; 3] = ["Read", "Bash", "Grep"];
+/// A tool's name, and what narrows it.
+static TOOL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\w+)(?:\(([^)]*)\))?").expect("it is valid"));
 
 /// Where some agent files come from.
 #[derive(Clone)]
@@ -94,9 +98,10 @@ pub fn read(bytes: &[u8], source: &Source, relative: &Path, shown: String, place
 
 fn offered_as(source: &Source, relative: &Path, name: Option<&str>) -> String {
     let mut path: Vec<_> = relative.with_extension("").iter().map(|part| part.to_string_lossy().into_owned()).collect();
-    if source.holds_skills && path.len() > 1 && path.last().is_some_and(|last| last.eq_ignore_ascii_case("skill")) {
+    let is_skill_file = source.holds_skills && path.last().is_some_and(|last| last.eq_ignore_ascii_case("skill"));
+    if is_skill_file && path.len() > 1 {
         path.pop();
-    } else if let (Some(name), Some(last)) = (name, path.last_mut()) {
+    } else if let (Some(name), Some(last)) = (name.filter(|_| is_skill_file || !source.holds_skills), path.last_mut()) {
         *last = name.into();
     }
     if source.plugin.is_none() && !source.holds_skills {
@@ -128,12 +133,12 @@ fn plain_head(file: &AgentFile, description: &str) -> String {
 
 pub fn new(config: &Config, name: &str, scope: Scope) -> AgentFile {
     let folder = if scope == Scope::User { "home" } else { super::places::folder(&config.layout) };
-    let stem = name.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "-");
-    let mut shown = format!("{}/{stem}.md", config.remarks.user_agents);
+    let mut stem = name.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "-");
     // A file of that name may be there, and be skipped or define another agent.
-    while config.agents.iter().any(|file| file.shown == shown) {
-        shown = shown.replace(".md", "-new.md");
+    while config.remarks.user_agent_files.iter().any(|own| own.eq_ignore_ascii_case(&format!("{stem}.md"))) {
+        stem += "-new";
     }
+    let shown = format!("{}/{stem}.md", config.remarks.user_agents);
     AgentFile {
         scope,
         shown,
@@ -193,13 +198,20 @@ pub fn copy(file: &AgentFile, number: usize, is_main: bool, knows: Knows) -> (St
     file.edits.iter().for_each(|(field, value)| set(&mut text, field.name(), value));
     let head = Head::of(&text);
     mask.keep("description tools");
-    for key in KEPT.into_iter().chain(is_main.then_some("tools")) {
+    for key in KEPT {
         [key].into_iter().chain(head.values(key)).for_each(|words| mask.keep(words));
     }
     let Frontmatter { name, model, effort } = &file.fields;
     [name, model, effort].into_iter().flatten().for_each(|value| mask.keep(value));
     let tools = head.whole_value("tools").unwrap_or_default();
-    tools.split(|letter: char| !letter.is_alphanumeric()).filter(|word| knows(word)).for_each(|tool| mask.keep(tool));
+    for tool in TOOL.captures_iter(&[tools, head.whole_value("disallowedTools").unwrap_or_default()].join(",")) {
+        let agents = tool.get(2).filter(|_| ["Agent", "Task"].contains(&&tool[1]));
+        [&tool[1]]
+            .into_iter()
+            .filter(|name| knows(name))
+            .chain(agents.map(|names| names.as_str()))
+            .for_each(|own| mask.keep(own));
+    }
     // The user's servers are not there, so their tools would count for nothing.
     let is_withheld = |key: &str| match key {
         "tools" => !is_main && tools.contains("mcp__"),
@@ -239,7 +251,7 @@ mod tests {
     fn a_copy_keeps_the_shape_and_the_faults_and_no_prose() {
         let text = "\u{feff}\r\n---\r\nname: scout\r\ndescription: Use when: x\r\nmodel: opus # dear\r\nmodel: haiku\r\n---\r\nHush";
         let expected =
-            "\u{feff}\r\n---\r\nname: scout\r\ndescription: Q00 q001: q2\r\nmodel: opus # q003\r\nmodel: haiku\r\n---";
+            "\u{feff}\r\n---\r\nname: scout\r\ndescription: Qaa qbaa: qc\r\nmodel: opus # qdaa\r\nmodel: haiku\r\n---";
         assert_eq!(copied(text), format!("{expected}\r\n{MARK}7\n"));
         assert!(copied("---\nname: a\ntools: Read Hush\n---\n").contains("tools: Read Q"));
         assert!(!copied("---\nname: a\ntools: mcp__own__x\n---\n").contains("tools:"));

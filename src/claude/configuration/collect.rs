@@ -89,6 +89,8 @@ pub fn collect(host: &Host) -> Result<Config> {
     };
     collector.config.remarks.user_settings = host.shorten(&user.real.join("settings.json"));
     collector.config.remarks.user_agents = host.shorten(&user.real.join("agents"));
+    let names = user.real.join("agents").read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    collector.config.remarks.user_agent_files = names.map(|name| name.to_string_lossy().into_owned()).collect();
     project.lay_out(&mut collector.config.layout);
     let shell = host.variables.iter().map(|(name, value)| (name.clone(), value.as_str().into()));
     collector.add_variables(Scope::Shell, None, shell.filter(|(_, value)| value != "").collect());
@@ -135,7 +137,7 @@ impl Collector<'_> {
         self.seen.insert(dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()))
     }
 
-    /// Takes a JSON file for copying, and returns its content. One that no reader could parse is named and left out.
+    /// Takes a JSON file for copying, and returns its content. One that no reader could parse is named.
     pub fn add_json(&mut self, scope: Scope, file: &Place) -> Result<Value> {
         if !exists(&file.real)? {
             return Ok(Value::Null);
@@ -143,10 +145,11 @@ impl Collector<'_> {
         let (original, shown) = (Original::decode(&files::read(&file.real)?), self.shown(&file.real));
         let content = json_file::content(&original.text);
         if self.config.files.iter().all(|other| other.place != file.mirrored) {
-            match content {
-                Ok(_) => self.config.files.push(CopiedFile { scope, shown, place: file.mirrored.clone(), original }),
-                Err(line) => self.config.remarks.unusable.push((shown, invalid_json(line))),
-            }
+            self.config
+                .remarks
+                .unusable
+                .extend(content.as_ref().err().map(|line| (shown.clone(), invalid_json(*line))));
+            self.config.files.push(CopiedFile { scope, shown, place: file.mirrored.clone(), original });
         }
         Ok(content.unwrap_or_default())
     }

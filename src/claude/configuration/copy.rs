@@ -7,7 +7,7 @@ use crate::claude::observed::{NO_HOOKS, Rig, SYNCS_PLUGINS, Setup};
 use crate::explain::{Config, Item, Scope, Surroundings};
 use crate::facts::{Account, Payment};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub fn surrounded(surroundings: &Surroundings, account: &'static Account) -> Setup {
     let Surroundings { flags, variables, has_custom_address, .. } = surroundings.clone();
@@ -35,16 +35,21 @@ pub fn setup(config: &Config, account: &'static Account, rig: &Rig, can_mount: b
     }
     let mut copier = Copier { mask: Mask::new(knows), links: &layout.links };
     for file in config.files.iter().filter(|file| can_mount || file.scope != Scope::Managed) {
-        let items = (file.scope != Scope::Plugin).then(|| by_place.remove(&file.place).unwrap_or_default());
-        setup.add_file(&file.place, copier.copy(&file.original.text, items.as_deref()), file.original.encoding);
+        let items = by_place.remove(&file.place).unwrap_or_default();
+        setup.add_file(&file.place, copier.copy(&file.original.text, file.scope, &items), file.original.encoding);
     }
     for (place, items) in by_place {
-        setup.files.insert(place, copier.copy("{}", Some(&items)));
+        setup.files.insert(place, copier.copy("{}", Scope::User, &items));
     }
+    let managed = config.agents.iter().filter(|file| file.scope == Scope::Managed && !can_mount);
+    let managed: BTreeSet<_> = managed.map(|file| &file.agent).collect();
     for (number, file) in config.agents.iter().enumerate() {
-        let is_main = config.items.iter().any(|item| item.name() == "agent" && item.value == *file.agent);
+        let is_chosen = config.items.iter().any(|item| item.path == ["agent"] && item.value == *file.agent);
+        let is_main = is_chosen || layout.main_agents.contains(&file.agent);
         let place = match file.place.strip_prefix(places::MANAGED).filter(|_| !can_mount) {
-            Some(inside) => format!("{}{inside}", setup.folder),
+            Some(inside) => format!("{}{}", setup.folder, inside.replacen("/agents/", "/agents/agentdiff-managed/", 1)),
+            // A managed agent that stands among the project's would not win by itself.
+            None if managed.contains(&file.agent) => continue,
             None => file.place.clone(),
         };
         let (text, encoding) = agent_file::copy(file, number, is_main, knows);

@@ -5,7 +5,7 @@
 use super::allowlist;
 use super::mask::Mask;
 use crate::claude::hooks::as_input;
-use crate::explain::Item;
+use crate::explain::{Item, Scope};
 use jsonc_parser::cst::{CstContainerNode, CstLeafNode, CstNode, CstObject, CstRootNode, ObjectPropName};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -17,7 +17,7 @@ const PRIVATE: [&str; 5] = ["env", "headers", "args", "ask", "options"];
 const TURNED_OFF: [&[&str]; 2] = [&["sandbox", "enabled"], &["forceRemoteSettingsRefresh"]];
 /// Some releases accept no other `$schema` than their own, which is here.
 const PUBLIC_SCHEMAS: &str = "https://json.schemastore.org/";
-/// They would refuse the made-up login.
+/// In managed settings they would refuse the made-up login.
 const LOGIN_RULES: [&str; 2] = ["forceLoginMethod", "forceLoginOrgUUID"];
 
 fn parse(text: &str) -> Result<CstRootNode, usize> {
@@ -44,12 +44,15 @@ pub struct Copier<'c> {
 
 impl Copier<'_> {
     /// A settings file is given `items`, in place of those that it has.
-    pub fn copy(&mut self, text: &str, items: Option<&[&Item]>) -> String {
+    pub fn copy(&mut self, text: &str, scope: Scope, items: &[&Item]) -> String {
         let Ok(root) = parse(text) else { return self.mask.all(text) };
-        if let Some(items) = items {
+        if scope != Scope::Plugin {
             replace_items(&root, items);
         }
-        let paths: Vec<_> = items.into_iter().flatten().map(|item| &item.path[..]).collect();
+        if let Some(settings) = root.object_value().filter(|_| scope == Scope::Managed) {
+            LOGIN_RULES.into_iter().for_each(|name| set(&settings, &[name.into()], None));
+        }
+        let paths: Vec<_> = items.iter().map(|item| &item.path[..]).collect();
         root.children().into_iter().for_each(|node| self.visit(node, &mut Vec::new(), &paths));
         let mark = if text.starts_with(BYTE_ORDER_MARK) { "\u{feff}" } else { "" };
         format!("{mark}{root}")
@@ -107,6 +110,8 @@ impl Copier<'_> {
             _ if name == "command" => "\"true\"".into(),
             // Each names a program whose output the release would wait for. An empty one is as good as none.
             _ if ["Helper", "Refresh", "Export"].iter().any(|end| name.ends_with(end)) => "\"\"".into(),
+            // Such a rule keeps the model from calling a skill, as a run must, but not the user.
+            _ if name == "deny" && text.starts_with("Skill") => self.mask.all(raw),
             _ if is_private(path) => self.mask.all(raw),
             Some(link) => Value::from(link.as_str()).to_string(),
             None if is_version || text.starts_with(PUBLIC_SCHEMAS) => raw.into(),
@@ -124,9 +129,6 @@ fn is_private(path: &[String]) -> bool {
 fn replace_items(root: &CstRootNode, items: &[&Item]) {
     let content = root.to_serde_value().unwrap_or_default();
     let written = allowlist::settings(&content);
-    for name in LOGIN_RULES.into_iter().filter(|name| content[name].is_string() || content[name].is_array()) {
-        set(&root.object_value_or_set(), &[name.into()], None);
-    }
     let whole = |path: &[String]| path.iter().fold(&content, |parent, name| &parent[name]);
     for (path, _) in written.iter().filter(|(path, _)| items.iter().all(|item| item.path != *path)) {
         // Of a list of rules, only those about agents are the item.
@@ -161,7 +163,6 @@ fn set(object: &CstObject, path: &[String], value: Option<&Value>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::explain::Scope;
 
     fn copied(text: &str, items: &[(&[&str], Value)]) -> String {
         let item = |(path, value): &(&[&str], Value)| Item {
@@ -173,13 +174,17 @@ mod tests {
         let items: Vec<_> = items.iter().map(item).collect();
         let knows =
             |word: &str| ["theme", "dark", "hooks", "command", "apiKeyHelper", "env", "Bash", "days"].contains(&word);
-        Copier { mask: Mask::new(&knows), links: &BTreeMap::new() }.copy(text, Some(&items.iter().collect::<Vec<_>>()))
+        Copier { mask: Mask::new(&knows), links: &BTreeMap::new() }.copy(
+            text,
+            Scope::User,
+            &items.iter().collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn a_copy_has_the_faults_of_its_original() {
         let text = "\u{feff}{\r\n  // mine\r\n  \"model\": \"haiku\", \"days\": \"soon\", \"theme\": \"dark\",\r\n}";
-        assert_eq!(copied(text, &[(&["model"], "haiku".into())]), text.replace("mine", "q000").replace("soon", "q001"));
+        assert_eq!(copied(text, &[(&["model"], "haiku".into())]), text.replace("mine", "qaaa").replace("soon", "qbaa"));
     }
 
     #[test]
@@ -187,7 +192,7 @@ mod tests {
         let text =
             r#"{"apiKeyHelper":"dark","hooks":[{"command":"> hush"}],"env":{"dark":"dark","hush":1234},"hush":"hush"}"#;
         let expected =
-            r#"{"apiKeyHelper":"","hooks":[{"command":"true"}],"env":{"q000":"q000","q001":1},"q001":"q001"}"#;
+            r#"{"apiKeyHelper":"","hooks":[{"command":"true"}],"env":{"qaaa":"qaaa","qbaa":1},"qbaa":"qbaa"}"#;
         assert_eq!(copied(text, &[]), expected);
     }
 

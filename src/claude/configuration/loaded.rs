@@ -1,8 +1,8 @@
 //! What a release says that it loaded.
 
 use super::collect::invalid_json;
-use super::json_file;
-use crate::explain::{Config, CopiedFile, Scope};
+use super::{json_file, login};
+use crate::explain::{Config, CopiedFile, Scope, as_text};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -24,7 +24,11 @@ pub fn skipped_files(config: &Config, answer: &Value) -> BTreeMap<String, String
             (Some(line), _) => invalid_json(line),
             _ => "this release refuses it, so the whole file is skipped".into(),
         };
-        Some((file.shown.clone(), why))
+        let variables = content["env"].as_object().into_iter().flatten();
+        let chooses = variables.filter_map(|(name, value)| login::chooses(name, &as_text(value))).next();
+        let doubt =
+            chooses.map(|provider| format!(", and with it the choice of {provider}; mend it, or give your --account"));
+        Some((file.shown.clone(), why + &doubt.unwrap_or_default()))
     };
     config.files.iter().filter(|file| file.scope != Scope::Plugin).filter_map(skipped).collect()
 }

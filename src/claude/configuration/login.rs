@@ -172,7 +172,7 @@ fn one_of(may_be: impl Fn(&Account) -> bool) -> Audience {
 }
 
 /// The provider that a variable chooses.
-fn chooses(name: &str, value: &str) -> Option<&'static str> {
+pub fn chooses(name: &str, value: &str) -> Option<&'static str> {
     let provider = name.strip_prefix("CLAUDE_CODE_USE_")?;
     let is_on = ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase());
     PROVIDERS.into_iter().find(|known| is_on && known.to_uppercase() == provider)

@@ -83,7 +83,7 @@ impl<'m> Mask<'m> {
         TOKEN.replace_all(text, masked).into_owned()
     }
 
-    /// A number stays a number, and hexadecimal stays so, since a format may ask for it.
+    /// It is made of the same kinds of characters, since a format may ask for digits, letters or hexadecimal.
     fn made_up(&mut self, word: &str) -> String {
         if word.bytes().all(|byte| byte.is_ascii_digit()) {
             return "1".repeat(word.len());
@@ -91,10 +91,24 @@ impl<'m> Mask<'m> {
             return word.into();
         }
         let next = self.numbers.len();
-        let number = *self.numbers.entry(word.into()).or_insert(next);
-        let first = if word.bytes().all(|byte| byte.is_ascii_hexdigit()) { 'a' } else { 'q' };
-        let first = if word.starts_with(char::is_uppercase) { first.to_ascii_uppercase() } else { first };
-        format!("{first}{number:0rest$x}", rest = word.chars().count() - 1)
+        let mut number = *self.numbers.entry(word.into()).or_insert(next);
+        let digits: &[u8] =
+            if word.contains(|letter: char| letter.is_ascii_digit()) { b"0123456789" } else { b"abcdef" };
+        let first = match word {
+            _ if !word.is_ascii() => 'é',
+            _ if word.bytes().all(|byte| byte.is_ascii_hexdigit()) => 'a',
+            _ => 'q',
+        };
+        let mut made =
+            String::from(if word.starts_with(char::is_uppercase) { first.to_ascii_uppercase() } else { first });
+        for place in 1.. {
+            if number == 0 && place >= word.chars().count() {
+                break;
+            }
+            made.push(digits[number % digits.len()].into());
+            number /= digits.len();
+        }
+        made
     }
 }
 
@@ -121,13 +135,13 @@ mod tests {
 
     #[test]
     fn a_word_is_kept_only_alone_and_if_the_release_has_it() {
-        assert_eq!(masked("color: red\r\nsecret: Hunter2\r\n"), "color: red\r\nq00000: Q000001\r\n");
-        assert_eq!(masked("Bash(rm -r red:*)"), "Bash(q0 -q1 q02:*)");
-        assert_eq!(masked("https://10.0.0.7:8443/own.json"), "https://11.1.1.1:1111/q00.json");
+        assert_eq!(masked("color: red\r\nsecret: Hunter2\r\n"), "color: red\r\nqaaaaa: Q100000\r\n");
+        assert_eq!(masked("Bash(rm -r red:*)"), "Bash(qa -qb qca:*)");
+        assert_eq!(masked("https://10.0.0.7:8443/own.json"), "https://11.1.1.1:1111/qaa.json");
     }
 
     #[test]
     fn an_escape_stays_as_valid_as_it_was() {
-        assert_eq!(masked(r#""\u00e9 \n \d C:\Users""#), r#""\u0041 \n \d A0:\Uq001""#);
+        assert_eq!(masked(r#""\u00e9 \n \d C:\Users""#), r#""\u0041 \n \d A:\Uqbaa""#);
     }
 }

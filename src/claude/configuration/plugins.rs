@@ -8,7 +8,7 @@ use crate::files;
 use anyhow::Result;
 use serde_json::Value;
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
 const CATALOGUE: &str = ".claude-plugin/marketplace.json";
@@ -32,8 +32,7 @@ fn folders_in(folder: &Place) -> Vec<Place> {
 
 /// A path in a manifest, unless it leads out of its folder.
 fn inside(path: &Value) -> Option<&str> {
-    let is_inside = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir);
-    path.as_str().filter(|path| Path::new(path).components().all(is_inside))
+    path.as_str().filter(|path| files::stays_inside(Path::new(path)))
 }
 
 impl Collector<'_> {
@@ -44,7 +43,9 @@ impl Collector<'_> {
     /// The place of a folder that a file or a variable names. The copy of that file then names the place.
     fn place_of(&mut self, path: &str, known: &[Place]) -> Place {
         let real = self.host.folder.join(self.host.expand_home(path));
-        let within = known.iter().find_map(|folder| Some(folder.join(real.strip_prefix(&folder.real).ok()?)));
+        let within = known.iter().find_map(|folder| {
+            Some(folder.join(real.strip_prefix(&folder.real).ok().filter(|rest| files::stays_inside(rest))?))
+        });
         let name = real.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let place = within.unwrap_or_else(|| Place {
             mirrored: format!("elsewhere/{}/{name}", &files::fingerprint(path)[..8]),
@@ -76,6 +77,11 @@ impl Collector<'_> {
         let manifest = self.add_json(Scope::Plugin, &root.join(MANIFEST))?;
         let name = manifest["name"].as_str().unwrap_or(name);
         self.keep_name(name);
+        let settings = self.add_json(Scope::Plugin, &root.join("settings.json"))?;
+        for agent in [&settings, &manifest["settings"]].into_iter().filter_map(|settings| settings["agent"].as_str()) {
+            self.keep_name(agent);
+            self.config.layout.main_agents.extend([agent.into(), format!("{name}:{agent}")]);
+        }
         for dependency in each(&manifest["dependencies"]).iter().chain(each(&entry["dependencies"])) {
             dependency.as_str().or(dependency["name"].as_str()).into_iter().for_each(|name| self.keep_name(name));
         }
@@ -110,6 +116,7 @@ impl Collector<'_> {
         ids.retain(|id| self.plugins.get(id).is_none_or(|(is_enabled, _)| *is_enabled));
         let (known, mut found, mut last) = (std::slice::from_ref(root), Vec::new(), (String::new(), Value::Null));
         let mut ids: Vec<_> = ids.iter().filter_map(|id| Some((id.rsplit_once('@')?, id))).collect();
+        ids.retain(|((name, market), _)| [name, market].iter().all(|part| files::stays_inside(Path::new(part))));
         ids.sort_by_key(|((_, market), _)| *market);
         for ((name, market), id) in ids {
             [id, name, market].into_iter().for_each(|name| self.keep_name(name));

@@ -7,7 +7,7 @@ use crate::bundle::{Bundle, Runtime};
 use crate::explain::Encoding;
 use crate::lab::confine::{Launch, Sandbox};
 use crate::lab::{Certificate, Event, Failure, FixedFolder, Lab, Prepared, Run};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -137,6 +137,8 @@ impl<'l> Rig<'l> {
             std::fs::create_dir_all(folder)?;
         }
         for (path, contents) in &setup.files {
+            // Some paths come from the user's files, and nothing confines this write.
+            ensure!(crate::files::stays_inside(Path::new(path)), "{path} would lie outside the run's folder");
             std::fs::create_dir_all(root.join(path).parent().unwrap_or(root))?;
             std::fs::write(
                 root.join(path),
