@@ -51,7 +51,7 @@ fn main() -> Result<()> {
     fs::write(out.join("releases.tsv"), releases)?;
     fs::write(out.join("records.jsonl"), records.join("\n"))?;
     fs::write(out.join("tracks.tsv"), tracks)?;
-    for table in ["verdicts.tsv", "builds.tsv"] {
+    for table in ["verdicts.tsv", "reviews.tsv", "builds.tsv"] {
         fs::write(out.join(table), fs::read(Path::new("snapshots").join(table)).unwrap_or_default())?;
     }
     Ok(())

@@ -39,6 +39,7 @@ static PACKED: Packed = Packed {
     tracks: packed!("tracks.tsv"),
     records: packed!("records.jsonl"),
     verdicts: packed!("verdicts.tsv"),
+    reviews: packed!("reviews.tsv"),
     builds: packed!("builds.tsv"),
 };
 static SHIPPED: [OnceLock<Shipped>; ACCOUNTS.len()] = [const { OnceLock::new() }; ACCOUNTS.len()];

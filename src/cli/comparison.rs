@@ -10,7 +10,7 @@ use std::collections::HashSet;
 
 #[derive(clap::Args, Default)]
 pub struct Filter {
-    /// List variables, prompts and other details instead of counting them
+    /// List variables, prompts and other details instead of counting them, and quote the release notes
     #[arg(long)]
     all: bool,
     /// Compare only these facts; a key may hold *
@@ -41,6 +41,9 @@ impl<'c> Compared<'c> {
             let mut shifts = session.releases.of(account).shifts(old, new, &filter.keys)?;
             if filter.silent {
                 shifts.keep_unannounced();
+            }
+            if filter.all {
+                session.releases.of(account).quote_notes(&mut shifts.diff.changes)?;
             }
             Ok((pair, shifts))
         };

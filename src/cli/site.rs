@@ -17,7 +17,7 @@ pub struct Arguments {
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Where the site will be, to make the feed's links absolute
+    /// Where the site will be, for the links in its feeds and citations
     #[arg(long, value_name = "URL", value_parser = super::changelog::site_address)]
     url: Option<String>,
 }

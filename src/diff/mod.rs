@@ -12,32 +12,64 @@ pub enum Comparison<'s> {
     NotCompared(String),
 }
 
-/// The one rule for whether a fact changed, used by every diff, log and changelog.
-pub fn compare<'s>(key: &str, old: &Evidence<'s>, new: &Evidence<'s>) -> Comparison<'s> {
-    let (from, to) = match (old.reading, new.reading) {
-        (Reading::Known(from), Reading::Known(to)) => (from, to),
-        _ if is_only_named(old) && is_only_named(new) => return Comparison::Same,
-        (_, Reading::Unknown(why)) | (Reading::Unknown(why), _) => return Comparison::NotCompared(why.into()),
-    };
-    // A witness is compared with itself, so that losing or gaining one is no change.
-    let (observed, declared) = (old.observed.zip(new.observed), old.declared.zip(new.declared));
-    let (from, to) = match observed.or(declared).or(old.named.zip(new.named)) {
-        Some((from, to)) if from != to => (from, to),
-        None if from != to => return Comparison::NotCompared(NO_COMMON_WITNESS.into()),
-        _ => return Comparison::Same,
-    };
-    let conditions = old.conditions.zip(new.conditions).filter(|_| observed.is_some());
-    match conditions.and_then(|(old, new)| old.difference(new, catalog::kind(key).varies_with)) {
-        None => Comparison::Changed(from, to),
-        Some(why) => match declared {
-            Some((from, to)) if from == to => Comparison::Same,
-            Some((from, to)) => Comparison::Changed(from, to),
-            None => Comparison::NotCompared(why),
-        },
+/// Which of a fact's values is looked at: a witness's or, given none, the one in force.
+pub type Basis = Option<Witness>;
+
+/// How two sides are compared, which depends on who spoke and under what conditions, and not on what they said.
+pub enum Method {
+    Same,
+    Refused(String),
+    /// Nothing changed if the values of `first` are equal. Otherwise `then` decides, or says why nothing can.
+    By {
+        first: Basis,
+        then: Result<Basis, String>,
+    },
+}
+
+pub fn value_by<'s>(basis: Basis, evidence: &Evidence<'s>) -> Option<&'s Value> {
+    match basis {
+        Some(Witness::Observed) => evidence.observed,
+        Some(Witness::Declared) => evidence.declared,
+        Some(Witness::Named) => evidence.named,
+        None => evidence.reading.known(),
     }
 }
 
-fn is_only_named(evidence: &Evidence) -> bool {
+pub fn method(key: &str, old: &Evidence, new: &Evidence) -> Method {
+    match (old.reading, new.reading) {
+        (Reading::Known(_), Reading::Known(_)) => {}
+        _ if is_only_named(old) && is_only_named(new) => return Method::Same,
+        (_, Reading::Unknown(why)) | (Reading::Unknown(why), _) => return Method::Refused(why.into()),
+    }
+    // A witness is compared with itself, so that losing or gaining one is no change.
+    let is_common = |witness: &Witness| value_by(Some(*witness), old).and(value_by(Some(*witness), new)).is_some();
+    let first = [Witness::Observed, Witness::Declared, Witness::Named].into_iter().find(is_common);
+    let conditions =
+        old.conditions.zip(new.conditions).filter(|(old, new)| first == Some(Witness::Observed) && old != new);
+    let then = match conditions.and_then(|(old, new)| old.difference(new, catalog::kind(key).varies_with)) {
+        None if first.is_none() => Err(NO_COMMON_WITNESS.into()),
+        None => Ok(first),
+        Some(_) if is_common(&Witness::Declared) => Ok(Some(Witness::Declared)),
+        Some(why) => Err(why),
+    };
+    Method::By { first, then }
+}
+
+/// The one rule for whether a fact changed, used by every diff, log and changelog.
+pub fn compare<'s>(key: &str, old: &Evidence<'s>, new: &Evidence<'s>) -> Comparison<'s> {
+    let differing = |basis| value_by(basis, old).zip(value_by(basis, new)).filter(|(from, to)| from != to);
+    match method(key, old, new) {
+        Method::Refused(why) => Comparison::NotCompared(why),
+        Method::By { first, then } if differing(first).is_some() => match then.map(differing) {
+            Ok(Some((from, to))) => Comparison::Changed(from, to),
+            Ok(None) => Comparison::Same,
+            Err(why) => Comparison::NotCompared(why),
+        },
+        _ => Comparison::Same,
+    }
+}
+
+pub fn is_only_named(evidence: &Evidence) -> bool {
     evidence.named == Some(&Value::Bool(true)) && evidence.declared.or(evidence.observed).is_none()
 }
 

@@ -9,12 +9,24 @@ use super::kind::{Follows, Kind, Ranking, Use, Weight, Wording};
 use serde_json::Value;
 
 const LEFT_TO_THE_API: &str = "left to the API";
-const ANY_MODEL: [&str; 2] = ["{agent} + model|inherit|{families}", "{subagents} + model + default|inherit"];
+const ANY_MODEL: [&str; 2] =
+    ["{agent} + inherit|{new family} + now$|instead|default", "{subagents} + model + inherit + now$|by default"];
+const OF_AGENTS_MODEL: &[&str] = &["{agent} + model|inherit|{families}", "{subagents} + model + default|inherit"];
+const NEW_MODEL: [&str; 3] = [
+    "{successor}",
+    "{new model}|{new family} + default model|default to|defaults to",
+    "{new family} + version + {new number}",
+];
 const NEW_EFFORT: &str = "effort + default + {level}";
-const OUTPUT_CAP: &str = "output token|max_tokens|max tokens|output limit|max output|maximum output";
-const ARRIVAL: &[&str] = &["{agent}", "{name} + {subagents}"];
+const OF_EFFORT: &[&str] = &["effort + default", "{agent} + effort"];
+const OUTPUT_CAP: &str = "output token|max_tokens|max tokens|output limit|max output|maximum output + {new value}";
+const OF_OUTPUT_CAP: &[&str] =
+    &["output token|max_tokens|output limit|max output|maximum output + default|increas|rais"];
+const ARRIVAL: &[&str] = &["{agent} + add|new$|introduc|remov|deprecat|by default|customizable"];
+const OF_AGENT: &[&str] = &["{agent}", "{name} + {subagents}"];
 const PROMPT: &[&str] = &["{agent}", "{subagents} + prompt$|prompts$|instruct|guidance|concise|final report"];
-const TOOLS: &[&str] = &["{difference} + tool", "{agent}", "disallowedtools + {subagents}"];
+const TOOLS: &[&str] = &["{difference} + tool + add|new$|introduc|remov|deprecat|no longer|replac"];
+const OF_TOOLS: &[&str] = &["{difference} + tool", "{agent} + tool", "disallowedtools + {subagents}"];
 const BACKGROUND: &[&str] = &["{agent}|{subagents} + background + default|always"];
 
 const SEEN: Kind = Kind { witnesses: &[Observed], weight: Weight::Cost, wording: Wording::Of(""), ..Kind::PLAIN };
@@ -25,7 +37,12 @@ const WINDOW: Kind =
     Kind { wording: Wording::Of(" tokens"), ranking: Ranking::Numbers, varies_with: &[Login], ..WITH_MODEL };
 /// What a release words differently on another system, or behind a gateway.
 const WORDED: Kind = Kind { weight: Weight::Detail, varies_with: &[System, Login], uses: &[], ..ASKED };
-const FIELD: Kind = Kind { witnesses: &[Declared], notes: &["{agent} + {field}|{values}"], ..Kind::PLAIN };
+const FIELD: Kind = Kind {
+    witnesses: &[Declared],
+    notes: &["{agent} + {field}"],
+    topic: &["{agent} + {values}", "{name} + {field}|{values} + {subagents}"],
+    ..Kind::PLAIN
+};
 const NOTABLE_FIELD: Kind = Kind { weight: Weight::Agents, wording: Wording::Field, ..FIELD };
 const MODEL_IN_USE: Kind =
     Kind { label: "model", wording: Wording::ModelInUse, order: 3, ranking: Ranking::Families, ..ASKED };
@@ -37,7 +54,7 @@ const EFFORT_IN_USE: Kind = Kind {
     ranking: Ranking::Efforts,
     ..ASKED
 };
-const OF_MODEL: Kind = Kind { notes: &["pric|cost + {model}"], ..Kind::PLAIN };
+const OF_MODEL: Kind = Kind { notes: &["pric|cost + {model}"], topic: &["pric + {families}"], ..Kind::PLAIN };
 const LIMIT: Kind = Kind {
     weight: Weight::Cost,
     order: 2,
@@ -66,6 +83,7 @@ pub static CATALOG: &[Kind] = &[
         order: 8,
         uses: &[Use::Gate],
         notes: ARRIVAL,
+        topic: OF_AGENT,
         ..Kind::PLAIN
     },
     Kind {
@@ -76,6 +94,7 @@ pub static CATALOG: &[Kind] = &[
         order: 9,
         uses: &[Use::Watched],
         notes: ARRIVAL,
+        topic: OF_AGENT,
         ..SEEN
     },
     Kind {
@@ -88,6 +107,7 @@ pub static CATALOG: &[Kind] = &[
         ranking: Ranking::Families,
         uses: &[Use::Current, Use::Stamp, Use::Gate],
         notes: &ANY_MODEL,
+        topic: OF_AGENTS_MODEL,
         ..Kind::PLAIN
     },
     Kind {
@@ -100,6 +120,7 @@ pub static CATALOG: &[Kind] = &[
         ranking: Ranking::Families,
         uses: &[Use::Current],
         notes: &ANY_MODEL,
+        topic: OF_AGENTS_MODEL,
         ..SEEN
     },
     Kind {
@@ -110,10 +131,17 @@ pub static CATALOG: &[Kind] = &[
         order: 4,
         ranking: Ranking::Efforts,
         uses: &[Use::Current, Use::Stamp],
-        notes: &["{agent}|{subagents} + effort"],
+        notes: &["{agent}|{subagents} + effort + default|instead|inherit"],
+        topic: &["{agent}|{subagents} + effort"],
         ..SEEN
     },
-    Kind { keys: &["agent.*.definition.model"], follows: Follows::Field("model"), notes: &ANY_MODEL, ..NOTABLE_FIELD },
+    Kind {
+        keys: &["agent.*.definition.model"],
+        follows: Follows::Field("model"),
+        notes: &ANY_MODEL,
+        topic: OF_AGENTS_MODEL,
+        ..NOTABLE_FIELD
+    },
     Kind {
         keys: &["agent.*.definition.effort"],
         follows: Follows::Field("effort"),
@@ -125,6 +153,7 @@ pub static CATALOG: &[Kind] = &[
         weight: Weight::Tools,
         follows: Follows::Field("request.tools"),
         notes: TOOLS,
+        topic: OF_TOOLS,
         ..NOTABLE_FIELD
     },
     Kind {
@@ -136,7 +165,7 @@ pub static CATALOG: &[Kind] = &[
         ],
         ..NOTABLE_FIELD
     },
-    Kind { keys: &["agent.*.definition.whenToUse*"], notes: PROMPT, ..FIELD },
+    Kind { keys: &["agent.*.definition.whenToUse*"], notes: &[], topic: PROMPT, ..FIELD },
     Kind { keys: &["agent.*.definition.background"], notes: BACKGROUND, ..FIELD },
     Kind {
         keys: &["agent.*.definition.*"],
@@ -148,21 +177,24 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The model that it asks for with nothing configured",
         follows: Follows::FieldAtOnce("model"),
         uses: &[Use::Current, Use::Stamp, Use::Watched],
-        notes: &[ANY_MODEL[0], ANY_MODEL[1], "{new model}"],
+        notes: &[ANY_MODEL[0], NEW_MODEL[0], NEW_MODEL[1], NEW_MODEL[2]],
+        topic: &[OF_AGENTS_MODEL[0], OF_AGENTS_MODEL[1], "default model"],
         ..MODEL_IN_USE
     },
     Kind {
         keys: &["agent.*.request.effort"],
         meaning: "The effort that it asks for; absent if that is left to the API",
         uses: &[Use::Current, Use::Stamp, Use::Watched],
-        notes: &["{agent} + effort", NEW_EFFORT],
+        notes: &[NEW_EFFORT],
+        topic: OF_EFFORT,
         ..EFFORT_IN_USE
     },
     Kind {
         keys: &["session.model", "session.interactive.model"],
         meaning: "The main conversation's model",
         uses: &[Use::Current, Use::Watched],
-        notes: &["{new model}", "default model"],
+        notes: &NEW_MODEL,
+        topic: &["default model", "{new model} + default"],
         ..MODEL_IN_USE
     },
     Kind {
@@ -170,6 +202,7 @@ pub static CATALOG: &[Kind] = &[
         meaning: "Its effort",
         uses: &[Use::Current, Use::Watched],
         notes: &[NEW_EFFORT],
+        topic: OF_EFFORT,
         ..EFFORT_IN_USE
     },
     Kind {
@@ -177,7 +210,8 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The permission mode that it starts in",
         label: "permission mode",
         uses: &[Use::Current, Use::Watched],
-        notes: &["permission mode|auto mode|auto-mode|permission-mode + default|start"],
+        notes: &["mode + {new value} + start in|starts in|by default"],
+        topic: &["permission mode|auto mode|permission-mode + default|start"],
         ..ASKED
     },
     Kind {
@@ -187,13 +221,15 @@ pub static CATALOG: &[Kind] = &[
         wording: Wording::Of(" tokens"),
         ranking: Ranking::Numbers,
         notes: &[OUTPUT_CAP],
+        topic: OF_OUTPUT_CAP,
         ..WITH_MODEL
     },
     Kind {
         keys: &["session.thinking", "agent.*.request.thinking"],
         meaning: "The type of thinking that is asked for",
         label: "thinking",
-        notes: &["{agent}|{subagents} + thinking", "thinking + by default|adaptive"],
+        notes: &["{agent}|{subagents} + thinking + inherit|disabl|enabl", "thinking + by default|adaptive"],
+        topic: &["{agent} + thinking"],
         ..WITH_MODEL
     },
     Kind {
@@ -202,7 +238,8 @@ pub static CATALOG: &[Kind] = &[
         label: "thinking display",
         absent: LEFT_TO_THE_API,
         weight: Weight::Agents,
-        notes: &["thinking + display|summar|shown|hidden|omit|updates"],
+        notes: &["thinking + display|summar|updates + default|no longer"],
+        topic: &["thinking + display|summar|omit"],
         ..WITH_MODEL
     },
     Kind {
@@ -210,7 +247,8 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The longest lifetime that the prompt cache is asked for: `5m` or `1h`",
         label: "cache lifetime",
         order: 6,
-        notes: &["cache|caching + ttl|1h$|1-hour|one-hour|hour|5-minute|lifetime"],
+        notes: &["cache|caching + ttl|1h$|hour|5-minute|lifetime + default|now$"],
+        topic: &["cache|caching + ttl|1h$|hour|5-minute|lifetime"],
         ..ASKED
     },
     Kind {
@@ -218,7 +256,8 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The window that the release assumes, in tokens. Only a headless run reports it",
         label: "context window",
         differs_by_surface: false,
-        notes: &["context + 1m$|window|200k$"],
+        notes: &["context + {new value} + default"],
+        topic: &["context window|1m context + default|now$"],
         ..WINDOW
     },
     Kind {
@@ -227,7 +266,8 @@ pub static CATALOG: &[Kind] = &[
         label: "compaction threshold",
         absent: "whenever the API refuses",
         wording: Wording::Of(""),
-        notes: &["compact|autocompact + threshold|window|earlier|later|default|trigger", "context + 1m$"],
+        notes: &["compact|autocompact + {new value} + now$|default|changed", "context + {new value} + default"],
+        topic: &["auto-compact|autocompact|compaction + threshold|window|earlier|later|default|trigger"],
         ..WINDOW
     },
     Kind {
@@ -239,7 +279,10 @@ pub static CATALOG: &[Kind] = &[
         order: 10,
         ranking: Ranking::Numbers,
         notes: &[
-            "system prompt|tool description|tool definition|context usage|token usage|prompt token|defer|overhead",
+            "system prompt|tool description|tool definition|tool schema|prompt footprint + {direction} + token|size|%",
+        ],
+        topic: &[
+            "system prompt|tool description|tool definition|tool schema|context usage|token usage|overhead|tool search + {direction}",
         ],
         ..WORDED
     },
@@ -250,6 +293,7 @@ pub static CATALOG: &[Kind] = &[
         wording: Wording::Tools,
         weight: Weight::Tools,
         notes: TOOLS,
+        topic: OF_TOOLS,
         ..WORDED
     },
     Kind {
@@ -276,7 +320,8 @@ pub static CATALOG: &[Kind] = &[
         witnesses: &[Declared, Observed],
         label: "prompt",
         differs_by_witness: true,
-        notes: PROMPT,
+        notes: &[],
+        topic: PROMPT,
         ..WORDED
     },
     Kind {
@@ -292,13 +337,15 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The tools of an agent that is off by default, once its variable switches it on",
         differs_by_surface: false,
         notes: TOOLS,
+        topic: OF_TOOLS,
         ..WORDED
     },
     Kind {
         keys: &["helper.*.model"],
         meaning: "The model of a call that nobody asked for: `title`, `compaction`, `page_summary` or `permission_classifier`",
         differs_by_surface: false,
-        notes: &["{new model}", "{purpose} + model|{families}"],
+        notes: &["{successor} + default", "{purpose} + {new model}|{new family} + now$|instead"],
+        topic: &["{new model}", "{purpose} + model|{families}"],
         ..MODEL_IN_USE
     },
     Kind {
@@ -314,7 +361,8 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The id behind the alias of a family",
         witnesses: &[Declared, Observed],
         differs_by_surface: false,
-        notes: &["{new model}", "{name} + alias|default"],
+        notes: &NEW_MODEL,
+        topic: &["{name} + alias|default"],
         ..MODEL_IN_USE
     },
     Kind {
@@ -331,7 +379,13 @@ pub static CATALOG: &[Kind] = &[
         notes: &[NEW_EFFORT],
         ..OF_MODEL
     },
-    Kind { keys: &["model.*.max_output_tokens"], meaning: "Its usual cap on output", notes: &[OUTPUT_CAP], ..OF_MODEL },
+    Kind {
+        keys: &["model.*.max_output_tokens"],
+        meaning: "Its usual cap on output",
+        notes: &[OUTPUT_CAP],
+        topic: OF_OUTPUT_CAP,
+        ..OF_MODEL
+    },
     Kind {
         keys: &["model.*.context_window"],
         meaning: "Its window, in tokens",
@@ -363,7 +417,8 @@ pub static CATALOG: &[Kind] = &[
         meaning: "How deep subagents may nest: a number or `unlimited`",
         label: "Nesting depth",
         wording: Wording::Lead("The depth to which subagents may nest goes"),
-        notes: &["{subagents} + nest|depth|deep|their own", "agent + recurs"],
+        notes: &["{subagents} + nest|depth|deep|their own + limit|level|default|now$"],
+        topic: &["{subagents} + nest|depth|deep|their own", "agent + recurs"],
         ..LIMIT
     },
     Kind {
@@ -372,7 +427,8 @@ pub static CATALOG: &[Kind] = &[
         label: "Concurrent subagents",
         wording: Wording::Lead("The limit on concurrent subagents goes"),
         varies_with: &[Memory],
-        notes: &["{subagents} + concurren|at once|at a time|parallel"],
+        notes: &["{subagents} + concurren|at once|at a time + cap$|limit"],
+        topic: &["{subagents} + concurren|at once|at a time|parallel"],
         ..LIMIT
     },
     Kind {
@@ -395,17 +451,24 @@ pub static CATALOG: &[Kind] = &[
         witnesses: &[Declared],
         ..Kind::PLAIN
     },
-    Kind { keys: &["env.*EFFORT*.reaches"], notes: &["{name}", "{moved agents}", "{subagents} + effort"], ..REACH },
+    Kind {
+        keys: &["env.*EFFORT*.reaches"],
+        notes: &["{name}"],
+        topic: &["{moved agents} + effort", "{subagents} + effort"],
+        ..REACH
+    },
     Kind {
         keys: &["env.*.reaches"],
         meaning: "The built-in agents that it moves",
-        notes: &["{name}", "{moved agents}", "{subagents} + model"],
+        notes: &["{name}"],
+        topic: &["{moved agents} + model", "{subagents} + model"],
         ..REACH
     },
     Kind {
         keys: &["setting.*.reaches"],
         meaning: "Who a setting in the user's own file moves on a first start in a terminal, `main` included",
-        notes: &["{name}"],
+        notes: &["{name} + add|new$|no longer|now$"],
+        topic: &["{name}", "{name's topic} + no longer|per model|per-model|inherit|stays"],
         ..REACH
     },
     Kind {
@@ -423,13 +486,17 @@ pub static CATALOG: &[Kind] = &[
     Kind {
         keys: &["precedence.model"],
         meaning: "What decides a subagent's model, strongest first, out of `call`, `definition`, `env` and `session`",
-        notes: &["{subagents}|{subagent variable}|agent + model|{subagent variable}_model"],
+        notes: &[
+            "{subagents}|{subagent variable} + model|{subagent variable}_model + preced|overrid|choose|parameter|specify",
+        ],
+        topic: &["{subagents}|{subagent variable}|agent + model|{subagent variable}_model"],
         ..PRECEDENCE
     },
     Kind {
         keys: &["precedence.effort"],
         meaning: "Likewise for its effort",
-        notes: &["{subagents}|{subagent variable}|agent + effort|{subagent variable}_effort"],
+        notes: &["{subagents}|{subagent variable} + effort|{subagent variable}_effort + add|preced|overrid|parameter"],
+        topic: &["{subagents}|{subagent variable}|agent + effort|{subagent variable}_effort"],
         ..PRECEDENCE
     },
     Kind {
@@ -448,13 +515,15 @@ pub static CATALOG: &[Kind] = &[
         weight: Weight::Agents,
         varies_with: &[System],
         differs_by_surface: true,
-        notes: &["{parameters} + agent|subagent|task tool"],
+        notes: &["{parameters} + agent tool|task tool + parameter|accept|input"],
+        topic: &["{parameters} + agent|subagent|task tool"],
         ..SEEN
     },
     Kind {
         keys: &["tool.spawn.schema", "tool.spawn.description"],
         label: "tool text",
-        notes: &["{subagents} + description|prompt$"],
+        notes: &[],
+        topic: &["{subagents} + description|prompt$"],
         ..WORDED
     },
     Kind {
@@ -470,7 +539,8 @@ pub static CATALOG: &[Kind] = &[
         keys: &["tool.*.schema", "tool.*.description"],
         meaning: "Length and digest of the schema of its input, and of what the model is told of it",
         label: "tool text",
-        notes: &["{name} + tool"],
+        notes: &["{name} + tool + description|schema"],
+        topic: &["{name} + tool"],
         ..OF_TOOL
     },
     Kind {
@@ -553,14 +623,6 @@ pub const FALLBACKS: &str = "env.*.default";
 
 /// The agent that runs most often, so that what hits it leads a report, with what hits the main conversation.
 pub const BUSIEST_AGENT: &str = "Explore";
-
-/// Whether a witness of this revision looked for `key`. The first observations called whole families complete
-/// in which they did not know of these.
-pub fn was_sought(key: &str, witness: Witness, revision: Option<u32>) -> bool {
-    const LATER: [&str; 4] =
-        ["agent.*.request.cache_ttl", "agent.*.request.thinking_display", "agent.*.request.field.*", "agent.fork.*"];
-    witness != Observed || revision != Some(1) || !LATER.iter().any(|pattern| key::matches(pattern, key))
-}
 
 /// A size that moves by less than a tenth has only drifted.
 pub fn is_jump(from: &Value, to: &Value) -> bool {

@@ -13,7 +13,7 @@ pub enum Verdict {
     Late(Version),
     /// The notes were at hand and do not mention it.
     Silent,
-    /// No notes were at hand.
+    /// No notes were at hand, or the rules cannot tell.
     #[default]
     Unchecked,
 }
@@ -49,6 +49,33 @@ impl Serialize for Verdict {
     }
 }
 
+/// An entry of the official notes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Note {
+    pub release: Version,
+    /// Counted from 1.
+    pub entry: usize,
+}
+
+/// What a verdict rests on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Grounds {
+    /// The entry that mentions the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<Note>,
+    /// It was labelled by reading the notes, and is no rule's.
+    pub reviewed: bool,
+    /// Notes that cover it were read, even if the rules could not tell.
+    #[serde(skip)]
+    pub is_judged: bool,
+    /// The official notes as a page for people.
+    #[serde(skip)]
+    pub page: &'static str,
+    /// That entry or, if none mentions the change, the nearest. Only where it was asked for.
+    #[serde(skip)]
+    pub quote: Option<Box<(Note, String)>>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Change {
     pub key: String,
@@ -68,6 +95,8 @@ pub struct Change {
     pub date: Option<String>,
     #[serde(flatten)]
     pub notes: Verdict,
+    #[serde(flatten)]
+    pub grounds: Grounds,
     /// The remote flag that can override the new value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flag: Option<String>,
@@ -77,6 +106,16 @@ pub struct Change {
 }
 
 impl Change {
+    /// Where the official notes have the release that the verdict is about.
+    pub fn notes_address(&self) -> Option<String> {
+        let release = match (&self.grounds.note, &self.notes) {
+            (Some(Note { release, .. }), _) | (_, Verdict::Late(release)) => release,
+            _ => self.first_seen.as_ref()?,
+        };
+        let page = Some(self.grounds.page).filter(|page| !page.is_empty())?;
+        Some(format!("{page}#{}{}{}", release.major, release.minor, release.patch))
+    }
+
     /// The changes of several accounts as one list, in which each names who it hits. One account's stay as they are.
     pub fn merged<'c>(parts: impl ExactSizeIterator<Item = (&'static Account, &'c [Self])>) -> Vec<Self> {
         let (is_shared, mut merged) = (parts.len() > 1, Vec::<(&Self, Vec<_>)>::new());

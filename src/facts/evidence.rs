@@ -48,7 +48,7 @@ impl<'s> Evidence<'s> {
                     Some(subject) => subject.said_by(witness) == Some(&Value::Null),
                     None => exists != key && record.rules_out(&exists),
                 };
-                (record.rules_out(key) && catalog::was_sought(key, witness, record.revision) || subject_is_absent())
+                (record.rules_out(key) && was_sought(key, witness, record.revision) || subject_is_absent())
                     .then_some(&Value::Null)
             }
         };
@@ -72,4 +72,12 @@ impl<'s> Evidence<'s> {
         let conditions = witnesses.get(&Witness::Observed).and_then(|record| record.conditions.as_ref());
         Self { reading, named, declared, observed, conditions, flag: fact.and_then(|fact| fact.flag.as_deref()) }
     }
+}
+
+/// Whether a witness of this revision looked for `key`. The first observations called whole families complete
+/// in which they did not know of these.
+fn was_sought(key: &str, witness: Witness, revision: Option<u32>) -> bool {
+    const LATER: [&str; 4] =
+        ["agent.*.request.cache_ttl", "agent.*.request.thinking_display", "agent.*.request.field.*", "agent.fork.*"];
+    witness != Witness::Observed || revision != Some(1) || !LATER.iter().any(|pattern| key::matches(pattern, key))
 }

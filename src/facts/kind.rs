@@ -27,8 +27,10 @@ pub struct Kind {
     /// A terminal has the same fact under a key of its own; see [`super::key::in_terminal`].
     pub differs_by_surface: bool,
     pub uses: &'static [Use],
-    /// How release notes speak of it. An entry mentions a change if it fits one of these; see `notes::terms`.
+    /// How release notes speak of it. An entry tells of a change if it fits one of these; see `notes::terms`.
     pub notes: &'static [&'static str],
+    /// An entry that fits only one of these may tell of it in other words.
+    pub topic: &'static [&'static str],
 }
 
 impl Kind {
@@ -49,6 +51,7 @@ impl Kind {
         differs_by_surface: false,
         uses: &[],
         notes: &["{name}"],
+        topic: &[],
     };
 }
 

@@ -14,7 +14,7 @@ mod section;
 mod snapshot;
 mod testimony;
 
-pub use change::{BlindSpot, Change, NotCompared, Verdict};
+pub use change::{BlindSpot, Change, Grounds, NotCompared, Note, Verdict};
 pub use conditions::{Condition, Conditions, Login, Memory, Platform, RemoteFlags};
 pub use evidence::Evidence;
 pub use fact::{Fact, Reading, Witness, text_digest};

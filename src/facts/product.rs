@@ -23,7 +23,9 @@ pub struct Product {
     pub model_prefix: &'static str,
     /// A model's id, for the examples in a message or a legend.
     pub example_model: &'static str,
+    /// The official notes as text, and as a page whose anchors are versions without their dots.
     pub notes_address: &'static str,
+    pub notes_page: &'static str,
     /// In lower case, how its notes speak of providers in general, and what its subagents' variables begin with.
     pub provider_terms: &'static [&'static str],
     pub subagent_variable: &'static str,
@@ -37,6 +39,8 @@ pub struct Account {
     /// As it stands after "for" in a sentence.
     pub label: &'static str,
     pub payment: Payment,
+    /// The terms by which release notes limit an entry to it.
+    pub in_notes: &'static [&'static str],
 }
 
 impl serde::Serialize for Account {

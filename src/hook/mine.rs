@@ -2,7 +2,7 @@
 //!
 //! The upgrade deletes the old release, so what the configuration did there is kept from while it was installed.
 
-use super::MOST_LINES;
+use super::notice;
 use crate::explain::{Config, Explainer, Surroundings};
 use crate::facts::Snapshot;
 use crate::progress::Quiet;
@@ -74,10 +74,5 @@ pub fn tell(
         old.version,
         new.outcome.version
     );
-    let lines = entries.iter().take(MOST_LINES).map(|entry| format!("- {}", entry.line(false).unstyled()));
-    Some(if entries.is_empty() {
-        Vec::new()
-    } else {
-        std::iter::once(format!("{upgrade} changed:")).chain(lines).collect()
-    })
+    Some(notice(format!("{upgrade} changed:"), entries.iter().map(|entry| entry.line(false))))
 }

@@ -16,6 +16,7 @@ use crate::explain::{Configuration, Explainer};
 use crate::host::Host;
 use crate::progress::Quiet;
 use crate::releases::{Audience, Options, Releases, Resolved};
+use crate::render::Line;
 use crate::text::plain;
 use anyhow::{Result, ensure};
 use policy::Policy;
@@ -125,4 +126,10 @@ fn identity(explainer: Explainer, installed: &Resolved) -> Result<String> {
         releases.identity(installed)?,
         Explainer { releases, ..explainer }.surroundings()?.fingerprint()
     ))
+}
+
+/// A heading and the first few lines, or nothing if there are none.
+fn notice(heading: String, lines: impl IntoIterator<Item = Line>) -> Vec<String> {
+    let bullets: Vec<_> = lines.into_iter().take(MOST_LINES).map(|line| format!("- {}", line.unstyled())).collect();
+    if bullets.is_empty() { bullets } else { [vec![heading], bullets].concat() }
 }

@@ -1,6 +1,6 @@
 //! What changed since the release that the user was last told of.
 
-use super::MOST_LINES;
+use super::{MOST_LINES, notice};
 use crate::explain::Explainer;
 use crate::facts::{Account, Change, NewerSchema, Snapshot, Weight};
 use crate::releases::{Releases, Resolved};
@@ -58,8 +58,7 @@ pub fn of_flags(explainer: Explainer, installed: &Resolved) -> Result<Vec<String
     let product = explainer.releases.product().name;
     let heading =
         format!("agentdiff: remote flags changed defaults of {product} {}, {}:", defaults.version, news.occasion());
-    let bullets = lines.iter().take(MOST_LINES).map(|line| format!("- {}", line.unstyled()));
-    Ok((!lines.is_empty()).then_some(heading).into_iter().chain(bullets).collect())
+    Ok(notice(heading, lines))
 }
 
 pub fn tell(releases: &Releases, installed: &Resolved) -> Result<Vec<String>> {
@@ -79,8 +78,8 @@ pub fn tell(releases: &Releases, installed: &Resolved) -> Result<Vec<String>> {
         let unobserved = new.unobserved().or(old.unobserved()).filter(|_| old.version != new.version);
         return Ok(unobserved.map(|why| format!("{upgrade} may have changed defaults; {why}.")).into_iter().collect());
     }
-    let mut lines = vec![format!("{upgrade} changed defaults for {}:", words::audience(&releases.audience.accounts))];
-    lines.extend(entries.iter().take(MOST_LINES).map(|entry| format!("- {}", entry.line(true).unstyled())));
+    let heading = format!("{upgrade} changed defaults for {}:", words::audience(&releases.audience.accounts));
+    let mut lines = notice(heading, entries.iter().map(|entry| entry.line(true)));
     let more = match entries.len().saturating_sub(MOST_LINES) {
         0 => "Details".into(),
         more => format!("{more} more"),

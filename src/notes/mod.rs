@@ -4,21 +4,39 @@ mod rules;
 mod terms;
 mod verdicts;
 
-pub use verdicts::{FILE as VERDICTS_FILE, Verdicts};
+pub use verdicts::{FILE as VERDICTS_FILE, REVIEWS_FILE, Verdicts};
 
-use crate::facts::{Change, Product, Verdict};
+use crate::facts::{Account, Change, Note, Product, Verdict};
 use semver::Version;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ops::Bound::{Excluded, Included, Unbounded};
-use std::ops::RangeInclusive;
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::{RangeBounds, RangeInclusive};
 
 /// How many releases' notes after a change are searched for it.
 const NEARBY: usize = 5;
 
+#[derive(Clone, Default)]
+pub struct Finding {
+    pub verdict: Verdict,
+    pub note: Option<Note>,
+}
+
+impl Finding {
+    pub fn put_on(self, change: &mut Change) {
+        (change.notes, change.grounds.note, change.grounds.is_judged) = (self.verdict, self.note, true);
+    }
+}
+
+#[derive(PartialEq)]
+struct Entry {
+    text: String,
+    in_lower_case: String,
+}
+
 #[derive(Default)]
 pub struct Notes {
-    /// Each release's entries, in lower case.
-    sections: BTreeMap<Version, Vec<String>>,
+    sections: BTreeMap<Version, Vec<Entry>>,
     /// What each document spans. A release in a span that has no section had no notes.
     spans: Vec<RangeInclusive<Version>>,
 }
@@ -32,14 +50,17 @@ pub fn heading(line: &str) -> Option<Version> {
 impl Notes {
     /// Adds a changelog with `## version` headings. Returns whether it had any.
     pub fn add(&mut self, text: &str) -> bool {
-        let (mut section, mut sections) = (None, BTreeMap::<Version, Vec<String>>::new());
+        let (mut section, mut sections) = (None, BTreeMap::<Version, Vec<Entry>>::new());
         for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()) {
             match (heading(line), &section) {
                 (Some(version), _) => {
                     sections.entry(version.clone()).or_default();
                     section = Some(version);
                 }
-                (None, Some(version)) => sections.entry(version.clone()).or_default().push(line.to_lowercase()),
+                (None, Some(version)) => sections.entry(version.clone()).or_default().push(Entry {
+                    text: line.trim_start_matches(['-', '*', ' ']).into(),
+                    in_lower_case: line.to_lowercase(),
+                }),
                 (None, None) => {}
             }
         }
@@ -56,30 +77,54 @@ impl Notes {
         self.spans.is_empty()
     }
 
-    /// `before` is the last release known to have the old value.
-    pub fn verdict(&self, change: &Change, before: &Version, product: &Product) -> Verdict {
-        let Some(release) = change.first_seen.as_ref().filter(|release| *release > before) else {
-            return Verdict::Unchecked;
+    fn entries(&self, releases: impl RangeBounds<Version>) -> impl Iterator<Item = (Note, &Entry)> {
+        self.sections.range(releases).flat_map(|(release, entries)| {
+            (1..).zip(entries).map(|(entry, own)| (Note { release: release.clone(), entry }, own))
+        })
+    }
+
+    /// `before` is the last release known to have the old value. Nothing if the notes do not cover the change.
+    pub fn judge(&self, change: &Change, before: &Version, product: &Product, account: &Account) -> Option<Finding> {
+        let release = change.first_seen.as_ref().filter(|release| *release > before)?;
+        let rule = rules::Rule::for_change(change, product, account);
+        let first = |releases: (Bound<&Version>, Bound<&Version>), fits: &dyn Fn(&str) -> bool| {
+            self.entries(releases).find(|(_, entry)| fits(&entry.in_lower_case)).map(|(note, _)| note)
         };
-        let rule = rules::Rule::for_change(change, product);
-        let mut own = self.sections.range((Excluded(before), Included(release))).flat_map(|(_, entries)| entries);
-        // Under another release, only an entry that presents something as new can be about this change.
-        let tells = |entries: &Vec<String>| {
-            entries.iter().any(|entry| rule.matches(entry) && (rule.is_distinctive || !rules::is_fix(entry)))
-        };
-        // Notes sometimes run a little ahead of the code.
-        let mut earlier = self.sections.range(..=before).rev().take(if rule.is_distinctive { 2 } else { 0 });
-        if own.any(|entry| rule.matches(entry)) || earlier.any(|(_, entries)| tells(entries)) {
-            return Verdict::Announced;
+        let own = (Excluded(before), Included(release));
+        // Notes sometimes run a little ahead of the code, or behind it.
+        let ahead = self.sections.range(..=before).rev().take(if rule.is_distinctive { 2 } else { 0 }).last();
+        let ahead = (ahead.map_or(Excluded(before), |(first, _)| Included(first)), Included(before));
+        let later = |count| self.sections.range((Excluded(release), Unbounded)).take(count).last();
+        let later = |count| (Excluded(release), Included(later(count).map_or(release, |(last, _)| last)));
+        let tells = |entry: &str| rule.is_told_by(entry);
+        if let Some(note) = first(own, &tells).or_else(|| first(ahead, &tells)) {
+            return Some(Finding { verdict: Verdict::Announced, note: Some(note) });
         }
         if !self.spans.iter().any(|span| span.contains(release)) {
-            return Verdict::Unchecked;
+            return None;
         }
-        let mut later = self.sections.range((Excluded(release), Unbounded)).take(if rule.is_distinctive {
-            usize::MAX
-        } else {
-            NEARBY
-        });
-        later.find(|(_, entries)| tells(entries)).map_or(Verdict::Silent, |(version, _)| Verdict::Late(version.clone()))
+        let is_touched = first(own, &|entry| rule.is_touched_by(entry)).is_some();
+        Some(match first(later(if rule.is_named_anywhere { usize::MAX } else { NEARBY }), &tells) {
+            Some(note) if rule.is_distinctive && !is_touched => {
+                Finding { verdict: Verdict::Late(note.release.clone()), note: Some(note) }
+            }
+            None if !is_touched => Finding { verdict: Verdict::Silent, note: None },
+            _ => Finding::default(),
+        })
+    }
+
+    /// The entry that mentions a change or, if none does, the one of its release that comes nearest.
+    pub fn quote(&self, change: &Change, product: &Product, account: &Account) -> Option<(Note, String)> {
+        if let Some(note) = &change.grounds.note {
+            return Some((
+                note.clone(),
+                self.sections.get(&note.release)?.get(note.entry.checked_sub(1)?)?.text.clone(),
+            ));
+        }
+        let (release, rule) = (change.first_seen.as_ref()?, rules::Rule::for_change(change, product, account));
+        let scored =
+            self.entries(release..=release).map(|(note, entry)| (rule.nearness(&entry.in_lower_case), note, entry));
+        let (_, note, entry) = scored.filter(|(score, ..)| *score > 0).min_by_key(|(score, ..)| Reverse(*score))?;
+        Some((note, entry.text.clone()))
     }
 }

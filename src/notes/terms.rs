@@ -15,16 +15,33 @@ pub fn expand(term: &str, change: &Change, product: &Product) -> Vec<String> {
     };
     let key::Parts { name, field, .. } = key::parts(&change.key);
     let all = |terms: &[&str]| terms.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let family = |model: &Value| product.family(model.as_str()?);
     let provider = || [vec![field.replace('_', " ")], all(product.provider_terms)].concat();
     let terms = match placeholder {
         "name" => vec![word(name)],
         "agent" => agent_names(name, change.from.is_null() || change.to.is_null()),
+        "name's topic" => spellings(name)[1]
+            .trim_end_matches('$')
+            .split(' ')
+            .filter(|part| part.len() > 5 && *part != "always")
+            .map(str::to_owned)
+            .collect(),
         "subagents" => all(&SUBAGENTS),
         "subagent variable" => all(&[product.subagent_variable]),
         "purpose" => name.split('_').map(str::to_owned).collect(),
         "families" => all(product.families),
         "model" => model_names(name, product),
         "new model" => change.to.as_str().map(|id| model_names(id, product)).unwrap_or_default(),
+        // A new model of the same family takes the old one's place by coming out; another family needs a decision.
+        "successor" if change.from.is_null() || family(&change.from) == family(&change.to) => {
+            expand("{new model}", change, product)
+        }
+        "successor" => Vec::new(),
+        "new family" => family(&change.to).map(word).into_iter().collect(),
+        "new number" => change.to.as_str().map(|id| word(&numbers_in(id, product).join("."))).into_iter().collect(),
+        "new value" => spellings_of(&change.to),
+        "direction" if change.to.as_f64() > change.from.as_f64() => all(&["larger", "increas", "grow", "longer"]),
+        "direction" => all(&["smaller", "reduc", "shrink", "shorter", "fewer", "footprint", "trim", "defer"]),
         "provider" => provider(),
         "new provider" if change.from.is_null() => provider(),
         "new provider" => Vec::new(),
@@ -57,12 +74,29 @@ fn word(text: &str) -> String {
     format!("{}$", text.to_lowercase())
 }
 
+fn parts_of<'i>(id: &'i str, product: &Product) -> impl Iterator<Item = &'i str> {
+    model::canonical(id.rsplit_once(product.model_prefix).map_or(id, |(_, id)| id)).split(['-', '@'])
+}
+
+fn numbers_in<'i>(id: &'i str, product: &Product) -> Vec<&'i str> {
+    parts_of(id, product).filter(|part| part.len() <= 2 && part.parse::<u8>().is_ok()).collect()
+}
+
+/// 128000 is also written 128k, and 967000 is what a window of 1m comes to.
+fn spellings_of(value: &Value) -> Vec<String> {
+    let Some(number) = value.as_u64() else { return value.as_str().map(word).into_iter().collect() };
+    let mut spellings = vec![number.to_string()];
+    spellings.extend((number >= 1000).then(|| format!("{}k", number / 1000)));
+    spellings.extend((number >= 900_000).then(|| format!("{}m", number.div_ceil(1_000_000))));
+    spellings.iter().map(|spelling| word(spelling)).collect()
+}
+
 /// An id that ends in `family-4-8` is also written Family 4.8.
 fn model_names(id: &str, product: &Product) -> Vec<String> {
-    let id = model::canonical(id.rsplit_once(product.model_prefix).map_or(id, |(_, id)| id));
-    let parts: Vec<_> = id.split(['-', '@']).collect();
-    let Some(family) = parts.iter().find(|part| part.chars().all(char::is_alphabetic)) else { return Vec::new() };
-    let numbers: Vec<_> = parts.iter().copied().filter(|part| part.len() <= 2 && part.parse::<u8>().is_ok()).collect();
+    let Some(family) = parts_of(id, product).find(|part| part.chars().all(char::is_alphabetic)) else {
+        return Vec::new();
+    };
+    let numbers = numbers_in(id, product);
     let dotted = numbers.join(".");
     [format!("{family} {dotted}"), format!("{dotted} {family}"), format!("{family}-{}", numbers.join("-"))]
         .map(|name| word(name.trim()))

@@ -3,8 +3,10 @@
 mod changelog;
 mod chart;
 mod comparison;
+mod glossary;
 mod pages;
 mod paths;
+mod shift;
 mod site;
 
 pub use changelog::{Changelog, Edition, Log, blind_spots};

@@ -1,7 +1,7 @@
-//! Where the files about a fact lie in the site.
+//! Where things lie in the site.
 
 /// A key as a file name and as part of an address.
-fn slug(key: &str) -> String {
+pub fn slug(key: &str) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
     key.bytes()
         .map(|byte| if is_plain(&byte) { char::from(byte).to_string() } else { format!("~{byte:02x}") })
@@ -18,4 +18,8 @@ pub fn badge_file(key: &str) -> String {
 
 pub fn account_folder(account: &crate::facts::Account) -> String {
     format!("accounts/{}/", account.name)
+}
+
+pub fn release_page(version: &semver::Version) -> String {
+    format!("releases/{version}.html")
 }

@@ -9,6 +9,7 @@ mod rel;
 mod shifts;
 mod texts;
 mod vendor;
+mod verdicts;
 mod witnesses;
 
 pub use accounts::{Audience, Lent, Unsupported, joined};

@@ -1,19 +1,12 @@
-//! Dates changes from the history, and checks them against the release notes.
+//! Dates changes from the history.
 
 use super::Releases;
 use crate::diff::{self, Diff};
 use crate::facts::{BlindSpot, Change, NotCompared, Snapshot, Verdict, Wording, catalog, key};
-use crate::files;
-use crate::notes::{Notes, VERDICTS_FILE, Verdicts};
 use crate::parallel::map_many;
 use crate::render::words;
-use crate::store::{self, History};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use std::ops::RangeBounds;
-use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
-
-const OFFICIAL_COPY: &str = "official.txt";
 
 pub struct Shifts {
     pub diff: Diff,
@@ -25,7 +18,7 @@ impl Shifts {
     /// Keeps only what the notes left out or told late. What could not be checked may be such, so it is named.
     pub fn keep_unannounced(&mut self) {
         for change in self.diff.changes.iter().filter(|change| change.notes == Verdict::Unchecked) {
-            let why = "it changed, but no release notes were at hand to check it against".into();
+            let why = "it changed, and whether the release notes say so could not be told".into();
             self.diff.not_compared.push(NotCompared { key: change.key.clone(), why, one_sided: true });
             self.diff.conclusive = false;
         }
@@ -107,86 +100,6 @@ impl Releases<'_> {
         };
         Ok(spans.into_iter().map(spot).collect())
     }
-
-    /// Fills in verdicts: from notes that the user gave, else those stored, else notes at hand.
-    pub fn check_notes(&self, changes: &mut [Change], history: &History) -> Result<()> {
-        judge(changes, history, &self.given_notes()?);
-        let folders = self.options.history.iter().filter_map(|folder| stored_in(folder));
-        for verdicts in folders.chain([Verdicts(self.shipped().verdicts.into())]) {
-            for change in changes.iter_mut().filter(|change| change.notes == Verdict::Unchecked) {
-                change.notes = verdicts.get(change, self.account).unwrap_or_default();
-            }
-        }
-        let unchecked = changes.iter().filter(|change| change.notes == Verdict::Unchecked);
-        if let Some(oldest) = unchecked.filter_map(|change| change.first_seen.clone()).min() {
-            judge(changes, history, &self.notes_at_hand(Notes::default(), &oldest));
-        }
-        Ok(())
-    }
-
-    /// Brings a snapshot folder's verdicts up to date. None is ever replaced by one that knows less.
-    pub fn store_verdicts(&self, folder: &Path) -> Result<()> {
-        let files = store::versioned_files(folder, "json")?;
-        let snapshots: Vec<_> = files.into_iter().filter_map(|(_, path)| store::read_snapshot(&path).ok()).collect();
-        let notes = self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0));
-        let (own, shipped) =
-            (stored_in(folder), (!self.options.fresh).then(|| Verdicts(self.shipped().verdicts.into())));
-        let mut logs = Vec::new();
-        for account in self.every_account() {
-            let mut history = History::empty(self.vendor.shipped(account));
-            snapshots.iter().for_each(|snapshot| history.put(snapshot.clone()));
-            let mut changes = history.log(&[]);
-            judge(&mut changes, &history, &notes);
-            for change in &mut changes {
-                let stored = own.iter().chain(&shipped).filter_map(|verdicts| verdicts.get(change, account));
-                change.notes = stored.fold(change.notes.clone(), Verdict::min);
-            }
-            logs.push((account, changes));
-        }
-        let text = Verdicts::render(&logs);
-        if own.map_or(text.is_empty(), |own| own.0 == text) {
-            Ok(())
-        } else {
-            files::write_atomically(&folder.join(VERDICTS_FILE), text)
-        }
-    }
-
-    fn given_notes(&self) -> Result<Notes> {
-        let mut notes = Notes::default();
-        for source in &self.options.notes {
-            let address = if source == "official" { self.official_address() } else { source };
-            let text = match address.starts_with("https://") || address.starts_with("http://") {
-                true => self.own_registry()?.text(address).context("cannot get the release notes")?,
-                false => files::read_text(source.as_ref())?,
-            };
-            ensure!(notes.add(&text), "{source} has no heading such as `## 2.1.318`, so it is not a changelog");
-        }
-        Ok(notes)
-    }
-
-    fn official_address(&self) -> &str {
-        self.host.variable("AGENTDIFF_NOTES").unwrap_or(self.product().notes_address)
-    }
-
-    /// Adds the official changelog, and the notes found in releases from `oldest` on.
-    fn notes_at_hand(&self, mut notes: Notes, oldest: &semver::Version) -> Notes {
-        let folder = self.cache.notes_folder();
-        // An answer that is at hand never waits for the network; one that took a run can.
-        if self.has_examined.swap(false, Relaxed) && self.official_address().starts_with("http") {
-            match self.own_registry().and_then(|registry| registry.text_if_quick(self.official_address())) {
-                Ok(text) => drop(files::write_atomically(&folder.join(OFFICIAL_COPY), text)),
-                Err(why) => self.progress.detail(&format!("no official release notes: {why:#}")),
-            }
-        }
-        let embedded = store::versioned_files(&folder, "md")
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|(version, _)| version >= oldest);
-        for path in embedded.map(|(_, path)| path).chain([folder.join(OFFICIAL_COPY)]) {
-            notes.add(&files::read_text(&path).unwrap_or_default());
-        }
-        notes
-    }
 }
 
 fn is_size(key: &str) -> bool {
@@ -205,16 +118,4 @@ fn dating_step(key: &str, steps: &[Change]) -> usize {
         _ => 0,
     };
     (0..steps.len()).max_by_key(|index| length(&steps[*index])).unwrap_or_default()
-}
-
-fn stored_in(folder: &Path) -> Option<Verdicts<'static>> {
-    files::read_text(&folder.join(VERDICTS_FILE)).ok().map(|text| Verdicts(text.into()))
-}
-
-fn judge(changes: &mut [Change], history: &History, notes: &Notes) {
-    for change in changes.iter_mut().filter(|change| change.notes == Verdict::Unchecked && !notes.is_empty()) {
-        if let Some(before) = change.after.as_ref().or_else(|| history.before(change.first_seen.as_ref()?)) {
-            change.notes = notes.verdict(change, before, history.product());
-        }
-    }
 }

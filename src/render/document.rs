@@ -12,6 +12,8 @@ pub enum Style {
     /// Words that a text has gained or lost.
     Added,
     Removed,
+    /// Not text, but the address that the span before it leads to. It is never a release's or a user's.
+    Link,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,7 +47,7 @@ impl Line {
     }
 
     pub fn unstyled(&self) -> String {
-        self.0.iter().map(|(_, text)| text.as_str()).collect()
+        self.0.iter().filter(|(style, _)| *style != Style::Link).map(|(_, text)| text.as_str()).collect()
     }
 }
 

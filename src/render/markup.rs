@@ -30,14 +30,23 @@ impl Line {
             Style::Code if !text.contains(['`', '|', '<']) => format!("`{}`", plain(text)),
             _ => escaped(text),
         };
-        self.0.iter().map(span).collect()
+        self.joined(span, |text, address| format!("[{text}]({address})"))
+    }
+
+    /// `link` is given a span as `span` wrote it, and its address.
+    fn joined(&self, span: impl Fn(&(Style, String)) -> String, link: impl Fn(&str, &str) -> String) -> String {
+        let written = self.0.chunk_by(|_, next| next.0 == Style::Link).map(|parts| match parts {
+            [text, (_, address)] => link(&span(text), address),
+            _ => span(&parts[0]),
+        });
+        written.collect()
     }
 
     pub fn to_html(&self) -> String {
         let span = |(style, text): &(Style, String)| {
             let text = Self::html_text(text);
             match style {
-                Style::Plain => text,
+                Style::Plain | Style::Link => text,
                 Style::Strong => format!("<strong>{text}</strong>"),
                 Style::Faint => format!("<span class=\"faint\">{text}</span>"),
                 Style::Alert => format!("<mark>{text}</mark>"),
@@ -46,7 +55,9 @@ impl Line {
                 Style::Code => format!("<code>{text}</code>"),
             }
         };
-        self.0.iter().map(span).collect()
+        self.joined(span, |text, address| {
+            format!("<a class=\"notes\" href=\"{}\">{text}</a>", Self::html_text(address))
+        })
     }
 
     /// Safe in an element and in a quoted attribute, of HTML or XML.

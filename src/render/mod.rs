@@ -11,4 +11,4 @@ mod terminal;
 pub mod words;
 
 pub use badge::badge;
-pub use document::{Document, Line};
+pub use document::{Document, Line, Style};

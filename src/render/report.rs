@@ -21,6 +21,8 @@ pub const SECTIONS: [(&str, &[Weight]); 3] = [
     ("Variables, prompts and other details", &[Weight::Detail]),
 ];
 
+pub const REVERTED: &str = "Changed and changed back";
+
 /// What two releases come to for one account.
 pub struct Side<'r> {
     pub account: &'static Account,
@@ -62,7 +64,7 @@ impl Report<'_> {
         let entries = self.entries();
         let section = |(heading, weights): (&'static str, &[Weight])| {
             let own = entries.iter().filter(|entry| weights.contains(&entry.weight));
-            (heading, own.map(|entry| entry.line(true)).collect::<Vec<_>>())
+            (heading, own.map(|entry| entry.line(true).join(words::quote(entry.changes[0]))).collect::<Vec<_>>())
         };
         let kind = if self.only_silent { "silent or late changes" } else { "changes" };
         match (entries.first(), self.conclusive) {
@@ -96,8 +98,13 @@ impl Report<'_> {
         if !more.is_empty() {
             document.paragraph(Line::from(format!("Also {}. ", more.join("; "))).code("--all").plain(" lists them."));
         }
-        document.section("Changed and changed back", self.reverted_lines());
+        document.section(REVERTED, self.reverted_lines());
         document.section("Not compared", not_compared(self.sides.iter().flat_map(|side| side.not_compared), self.all));
+        if let Some(address) = entries.iter().find_map(|entry| entry.changes[0].notes_address()).filter(|_| self.all) {
+            let page = address.split('#').next().unwrap_or_default();
+            document
+                .remark(format!("A likely verdict is a rule's, and the others were reviewed. The notes are at {page}"));
+        }
         if let Some(conditions) = self.sides[0].new.conditions().or(self.sides[0].old.conditions()) {
             document.remark(conditions.to_string());
         }
@@ -212,5 +219,5 @@ pub fn log(changes: &[Change], all: &[&Account], document: &mut Document) {
 /// A change's release, date, verdict and step.
 pub fn log_row(change: &Change) -> [Line; 4] {
     let (release, date) = (words::release(change).unwrap_or_default(), change.date.clone().unwrap_or_default());
-    [release.into(), date.into(), words::verdict(&change.notes), words::step(change).into()]
+    [release.into(), date.into(), words::verdict(change), words::step(change).into()]
 }

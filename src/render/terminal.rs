@@ -16,6 +16,7 @@ fn styled(style: Ansi, text: &str) -> String {
 
 fn coloured(line: &Line) -> String {
     let span = |(style, text): &(Style, String)| match style {
+        Style::Link => String::new(),
         Style::Plain | Style::Code => plain(text),
         Style::Strong => styled(Ansi::new().bold(), text),
         Style::Faint => styled(Ansi::new().dimmed(), text),

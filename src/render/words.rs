@@ -116,12 +116,26 @@ pub fn release(change: &Change) -> Option<String> {
     Some(change.after.as_ref().map_or(first_seen.to_string(), |after| format!("after {after}, by {first_seen}")))
 }
 
-pub fn verdict(verdict: &Verdict) -> Line {
-    match verdict {
-        Verdict::Silent => Line::default().and(Style::Alert, "silent"),
-        Verdict::Late(release) => Line::default().and(Style::Alert, "late").faint(format!(" in {release}")),
-        other => Line::default().faint(other.name()),
+/// What a rule found is only likely.
+pub fn verdict(change: &Change) -> Line {
+    let doubt = if change.grounds.reviewed || change.notes == Verdict::Unchecked { "" } else { "likely " };
+    let style = if change.notes.is_unannounced() { Style::Alert } else { Style::Faint };
+    let mut line = Line::default().and(style, format!("{doubt}{}", change.notes.name()));
+    line.0.extend(change.notes_address().map(|address| (Style::Link, address)));
+    match &change.notes {
+        Verdict::Late(release) => line.faint(format!(" in {release}")),
+        _ => line,
     }
+}
+
+/// What the notes say of a change, if that was looked up.
+pub fn quote(change: &Change) -> Line {
+    const LONGEST: usize = 320;
+    let Some((note, text)) = change.grounds.quote.as_deref() else { return Line::default() };
+    let lead = if change.grounds.note.is_some() { "Entry" } else { "The nearest is entry" };
+    let end = text.floor_char_boundary(LONGEST);
+    let cut = if end < text.len() { "…" } else { "" };
+    Line::default().faint(format!(". {lead} {} of {}: “{}{cut}”", note.entry, note.release, &text[..end]))
 }
 
 /// " (2.1.198, announced)".
@@ -130,7 +144,7 @@ pub fn when(change: &Change, with_release: bool) -> Line {
     let opening = if with_release || change.after.is_some() { format!(" ({release}, ") } else { " (".into() };
     let via: Vec<_> = change.via.iter().map(ToString::to_string).collect();
     let earlier = if via.is_empty() { String::new() } else { format!("; it also moved in {}", short_list(&via, 2)) };
-    Line::default().faint(opening).join(verdict(&change.notes)).faint(format!("{earlier})"))
+    Line::default().faint(opening).join(verdict(change)).faint(format!("{earlier})"))
 }
 
 /// Groups keep the order in which they first came.

@@ -17,6 +17,7 @@ pub struct Packed {
     pub tracks: &'static str,
     pub records: &'static str,
     pub verdicts: &'static str,
+    pub reviews: &'static str,
     pub builds: &'static str,
 }
 
@@ -79,6 +80,7 @@ impl Timeline {
 pub struct Shipped {
     pub track: Track,
     pub verdicts: &'static str,
+    pub reviews: &'static str,
     pub builds: &'static str,
     pub releases: Vec<Release>,
     pub timelines: Vec<Timeline>,
@@ -111,6 +113,7 @@ impl Shipped {
         Self {
             track,
             verdicts: packed.verdicts,
+            reviews: packed.reviews,
             builds: packed.builds,
             releases: packed.releases.lines().zip(own.0.split('\t').skip(1)).filter_map(release).collect(),
             timelines,

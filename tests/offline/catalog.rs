@@ -8,11 +8,43 @@ use agentdiff::notes::Notes;
 use semver::Version;
 use serde_json::{Value, json};
 
+/// The verdict on a change in 9.0.`release`, and the place of the entry that tells of it.
+fn judged(notes: &str, account: &str, (key, from, to): (&str, Value, Value), release: u64) -> (Verdict, Option<usize>) {
+    let mut all = Notes::default();
+    all.add(notes);
+    let change =
+        Change { key: key.into(), from, to, first_seen: Some(Version::new(9, 0, release)), ..Change::default() };
+    let finding = all.judge(&change, &Version::new(9, 0, release - 1), &PRODUCT, PRODUCT.account(account).unwrap());
+    finding.map_or((Verdict::Unchecked, None), |finding| (finding.verdict, finding.note.map(|note| note.entry)))
+}
+
 fn verdict(key: &str, to: Value, release: u64) -> Verdict {
-    let mut notes = Notes::default();
-    notes.add("# Log\r\n## 9.0.5\r\n- New `CLAUDE_OWL` switch\r\n\r\n## 9.0.3\r\n- Scout agent gets a cheaper model\r\n## 9.0.1\r\n- Misc\r\n");
-    let change = Change { key: key.into(), to, first_seen: Some(Version::new(9, 0, release)), ..Change::default() };
-    notes.verdict(&change, &Version::new(9, 0, release - 1), &PRODUCT)
+    let notes = "# Log\r\n## 9.0.5\r\n- New `CLAUDE_OWL` switch\r\n\r\n## 9.0.3\r\n- The Scout agent now uses Haiku\r\n## 9.0.1\r\n- Misc\r\n";
+    judged(notes, "api", (key, Value::Null, to), release).0
+}
+
+#[test]
+fn a_rule_counts_only_an_entry_that_tells_this_account_of_this_change() {
+    let of = |entry: &str, account, from: &str| {
+        judged(
+            &format!("## 9.0.2\n- Misc\n- {entry}"),
+            account,
+            ("session.model", json!(from), json!("claude-opus-9-1")),
+            2,
+        )
+    };
+    let (announced, unsure) = ((Verdict::Announced, Some(2)), (Verdict::Unchecked, None));
+    assert_eq!(of("Opus is at version 9.1", "api", "claude-opus-9"), announced);
+    assert_eq!(of("Bedrock gets Opus 9.1 as its default model", "bedrock", "claude-sonnet-9"), announced);
+    assert_eq!(of("Bedrock gets Opus 9.1 as its default model", "pro", "claude-sonnet-9"), unsure);
+    assert_eq!(of("Fixed a crash with Opus 9.1", "api", "claude-opus-9"), unsure);
+    assert_eq!(of("Opus 9.1 can be chosen", "api", "claude-sonnet-9"), (Verdict::Silent, None));
+}
+
+#[test]
+fn a_later_fix_that_names_an_agent_does_not_make_it_late() {
+    let notes = "## 9.0.3\n- Fixed the new night-owl agent hanging\n## 9.0.2\n- Misc";
+    assert_eq!(judged(notes, "api", ("agent.night-owl.exists", Value::Null, json!(true)), 2).0, Verdict::Silent);
 }
 
 #[test]

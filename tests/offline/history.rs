@@ -6,7 +6,7 @@ use agentdiff::claude::Claude;
 use agentdiff::facts::{Snapshot, Witness};
 use agentdiff::releases::Vendor;
 use agentdiff::store::{History, read_snapshots};
-use serde_json::json;
+use serde_json::{Value, json};
 
 fn snapshots() -> Vec<Snapshot> {
     read_snapshots("snapshots".as_ref()).unwrap()
@@ -249,4 +249,49 @@ fn a_snapshot_of_another_account_joins_no_history_and_is_compared_with_none() {
     let log = machine.run(&["log", "session.model", "--history", &machine.at("history")]).exits(0).out;
     assert_eq!(log, machine.run(&["log", "session.model"]).out);
     machine.run(&["2.1.358", &file]).exits(2).says("has no facts of Claude Code for the account `api`");
+}
+
+#[test]
+fn a_reviewed_verdict_is_told_from_a_rules_and_has_its_evidence() {
+    let machine = Machine::new();
+    let of = |key: &str, release: &str| {
+        let log = machine.json(&["log", key, "--account", "api"]);
+        log["changes"].as_array().unwrap().iter().find(|change| change["first_seen"] == release).unwrap().clone()
+    };
+    let upgrade = of("alias.opus", "1.0.69");
+    assert_eq!(
+        json!([upgrade["notes"], upgrade["reviewed"], upgrade["note"]]),
+        json!(["announced", true, {"release": "1.0.69", "entry": 1}])
+    );
+    for (key, release) in [
+        ("agent.general-purpose.exists", "1.0.45"),
+        ("agent.worker.exists", "2.1.152"),
+        ("tool.spawn.parameters", "2.1.67"),
+    ] {
+        assert_eq!(of(key, release)["notes"], "silent", "{key}");
+    }
+    assert_eq!(of("env.CLAUDE_CODE_SUBAGENT_EFFORT.exists", "2.1.315")["reviewed"], false);
+    machine.run(&["log", "env.CLAUDE_CODE_SUBAGENT_EFFORT.exists"]).says("likely late");
+    machine.run(&["log", "alias.opus", "--format", "markdown"]).says("[announced](https://").says("CHANGELOG.md#1069)");
+    let notes =
+        machine.write("notes.md", "## 1.0.69\n- A dearer Opus\n## 1.0.64\n- One\n- Two\n- Each agent has a model\n");
+    machine.run(&["1.0.68", "1.0.69", "--all", "--notes", &notes]).says("“A dearer Opus”");
+    let silent = ["1.0.63", "1.0.64", "--all", "--key", "agent.general-purpose.model", "--notes", &notes];
+    machine.write("notes.md", "## 1.0.64\n- One\n- The general-purpose agent has a model\n");
+    machine.run(&silent).says("nearest is entry 2");
+}
+
+#[test]
+fn the_reviews_are_sorted_and_each_is_of_a_change_in_the_history() {
+    let lines: Vec<_> = include_str!("../../snapshots/reviews.tsv").lines().collect();
+    assert!(lines.is_sorted());
+    let changelog = Machine::new().json(&["changelog"]);
+    let place =
+        |change: &Value| format!("{}\t{}", change["first_seen"].as_str().unwrap(), change["key"].as_str().unwrap());
+    let changes = changelog["changes"].as_array().unwrap().iter();
+    let reviewed: std::collections::HashSet<_> =
+        changes.filter(|change| change["reviewed"] == true).map(place).collect();
+    for fields in lines[1..].iter().map(|line| line.split('\t').collect::<Vec<_>>()) {
+        assert!(reviewed.contains(&format!("{}\t{}", fields[0], fields[1].rsplit(':').next().unwrap())), "{fields:?}");
+    }
 }

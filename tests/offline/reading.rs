@@ -111,7 +111,7 @@ fn a_patch_is_reported_and_not_dated() {
     let diff = machine.run(&[&original, &patched, "--no-run", "--exit-code", "--format", "json"]).exits(1).json();
     assert_eq!(
         change(&diff, "agent.Explore.model"),
-        &json!({"key": "agent.Explore.model", "from": "haiku", "to": "opus", "first_seen": null, "notes": "unchecked"})
+        &json!({"key": "agent.Explore.model", "from": "haiku", "to": "opus", "first_seen": null, "notes": "unchecked", "reviewed": false})
     );
     machine.run(&[&original, &original, "--no-run", "--exit-code"]).exits(0).says("No changes");
     machine.write("project/original.js", script("2.1.50", "Explore", "fable"));

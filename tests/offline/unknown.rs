@@ -104,7 +104,7 @@ fn a_change_that_could_not_be_checked_is_not_hidden_by_silent() {
     }
     machine
         .run(&["changelog", "9.0.1", "--silent", "--history", "own"])
-        .says("Scout moves from haiku to **opus** (unchecked)");
+        .says("Scout moves from haiku to **opus** ([unchecked]");
     machine.run(&["log", "agent.Scout.model", "--silent", "--history", "own"]).says("unchecked haiku → opus");
 }
 

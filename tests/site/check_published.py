@@ -15,7 +15,7 @@ from pathlib import Path
 
 import feedparser
 import jsonschema
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 PROGRAM = Path(sys.argv.pop(1)).resolve()
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -49,6 +49,7 @@ class Data(unittest.TestCase):
         self.assertEqual((feed.bozo, feed.version), (False, "atom10"))
         entry = next(entry for entry in feed.entries if entry.id == "urn:agentdiff:claude-code:2.1.198")
         self.assertEqual(entry.published_parsed[:3], (2026, 7, 1))
+        self.assertEqual([tag.term for tag in entry.tags], ["unannounced"])
         self.assertEqual(entry.link, "https://example.test/a/releases/2.1.198.html")
         self.assertIn(
             "&lt;script&gt;", feed.entries[0].content[0].value.replace("&#60;", "&lt;").replace("&#62;", "&gt;")
@@ -88,7 +89,7 @@ class Browser(unittest.TestCase):
         self.page.get_by_label("Search").fill("explore.model")
         self.assertTrue(self.page.url.endswith("#2.1.197..2.1.199?q=explore.model"))
         self.page.reload()
-        self.page.locator("li", has_text="haiku → inherit").first.get_by_role("link").click()
+        self.page.locator("li", has_text="haiku → inherit").first.get_by_role("link", name="2.1.198").click()
         self.assertIn("Explore moves from haiku to inherit", self.page.inner_text("main"))
 
     def test_the_page_finds_the_same_changes_as_the_command(self) -> None:
@@ -98,23 +99,99 @@ class Browser(unittest.TestCase):
             self.page.goto(f"{SITE.as_uri()}/compare.html#{old}..{new}")
             self.page.reload()
             changes = json.loads(agentdiff(old, new, "--format", "json"))["changes"]
-            shown = self.page.locator("details code").all_text_contents()
+            shown = self.page.locator("details.changed code").all_text_contents()
             self.assertEqual(sorted(shown), sorted(change["key"] for change in changes), (old, new))
 
-    def test_the_silent_filter_keeps_only_marked_shifts(self) -> None:
-        self.page.goto(f"{SITE.as_uri()}/changes.html")
-        everything = self.page.locator("li:visible").count()
+    def visit(self, page: str) -> None:
+        self.page.goto(f"{SITE.as_uri()}/{page}")
+
+    def releases_shown(self) -> set[str]:
+        return {title.split()[0] for title in self.page.locator(".edition:visible h3").all_text_contents()}
+
+    def test_the_silent_filter_sees_every_change_of_an_entry(self) -> None:
+        self.visit("changes.html")
+        marked = self.page.locator(".shift").filter(has=self.page.locator(".sentence mark")).count()
         self.page.get_by_label("Only silent").check()
-        silent = self.page.locator("li:visible")
-        self.assertTrue(0 < silent.count() < everything)
-        self.assertEqual(silent.count(), silent.filter(has=self.page.locator("mark")).count())
+        self.assertTrue(0 < marked == self.page.locator(".shift:visible").count() < self.page.locator(".shift").count())
+        self.page.get_by_label("Search").fill("effort")
+        self.assertLessEqual({"2.1.198", "2.1.280", "2.1.284", "2.1.293"}, self.releases_shown())
+
+    def test_a_search_finds_rows_with_all_its_words(self) -> None:
+        for query, release in [("Explore haiku", "2.1.198"), ("opus 5.5", "2.1.280"), ("2.1.280", "2.1.280")]:
+            self.visit(f"changes.html#q={query}")
+            expect(self.page.get_by_label("Search")).to_have_value(query)
+            self.assertIn(release, self.releases_shown())
+            self.assertNotIn("2.1.349", self.releases_shown())
+        for query in ["Explore haiku", "opus 5.5", "2.1.280"]:
+            self.visit(f"compare.html#2.1.197..2.1.318?q={query}")
+            expect(self.page.get_by_label("Search")).to_have_value(query)
+            self.assertIn("agent.Explore.request.model", self.page.inner_text("#result"))
+
+    def test_a_comparison_has_every_step_and_its_filter_sees_each(self) -> None:
+        self.visit("compare.html#2.1.197..2.1.358?q=agent.Explore.request.model")
+        log = json.loads(agentdiff("2.1.197", "2.1.358", "--key", "agent.Explore.request.model", "--format", "json"))
+        steps = [*log["changes"][0]["via"], log["changes"][0]["first_seen"]]
+        self.assertEqual(self.page.locator("ol a:not(.notes)").all_text_contents(), steps)
+        self.visit("compare.html#2.1.128..2.1.358?q=agent.Explore.request.model&silent=on")
+        expect(self.page.locator("ol li", has_text="2.1.129")).to_contain_text("silent")
+
+    def test_the_address_is_the_state(self) -> None:
+        self.visit("compare.html#2.1.197..2.1.199")
+        self.page.keyboard.press("Tab")
+        self.page.keyboard.press("Enter")
+        self.assertEqual(self.page.evaluate("[location.hash, document.activeElement.id]"), ["#2.1.197..2.1.199", "main"])
+        self.page.locator("[name=to]").select_option("2.1.280")
+        self.page.go_back()
+        expect(self.page.locator("#count")).to_contain_text("from 2.1.197 to 2.1.199")
+        for address, fault in [("2.1.197", "two releases"), ("2.1.197..7.7", "of 7.7"), ("2.1.197..", "two releases")]:
+            self.visit(f"compare.html#{address}")
+            expect(self.page.locator("#count")).to_contain_text(fault)
+            self.assertEqual(self.page.inner_text("#result"), "")
+
+    def test_every_release_has_a_page_and_its_json(self) -> None:
+        self.visit("releases.html")
+        versions = json.loads((SITE / "snapshots" / "index.json").read_text())
+        self.assertEqual(self.page.locator("td:first-child").all_text_contents(), versions[::-1])
+        self.page.get_by_role("link", name="2.1.358").click()
+        self.assertIn("snapshots/2.1.358.json", self.page.inner_html("main"))
+        self.visit("releases/0.2.90.html")
+        self.assertIn("Not compared", self.page.inner_text("main"))
+
+    def test_a_shift_can_be_opened_and_cited(self) -> None:
+        self.visit("accounts/api/changes.html#q=2.1.280 main conversation model")
+        shift = self.page.locator(".shift:visible").first
+        self.assertRegex(shift.inner_text(), r"and \d more")
+        self.assertTrue(str(shift.locator("a.notes").first.get_attribute("href")).endswith("CHANGELOG.md#21280"))
+        shift.locator("summary").click()
+        expect(shift.get_by_role("button")).to_have_text("Copy as Markdown")
+        self.assertIn("agent.general-purpose.request.model", shift.inner_text())
+        badge = "accounts/api/badges/shifts/2.1.280-session.model.svg"
+        self.assertIn(f"(https://example.test/a/{badge})", shift.locator(".cite").inner_text())
+        self.assertIn("Claude Code 2.1.280", (SITE / badge).read_text())
+        shift.locator(".anchor").click()
+        expect(self.page.locator(":target .sentence")).to_contain_text("claude-opus-5-5")
+
+    def test_facts_are_explained_and_no_row_is_empty(self) -> None:
+        self.visit("facts.html")
+        self.assertEqual(self.page.locator(".topic").count(), self.page.locator(".topic h2 + p").count())
+        self.assertEqual(self.page.locator(".topic h2").first.inner_text(), "Models in use")
+        self.visit("compare.html#2.1.100..2.1.358")
+        self.assertNotIn("(empty)", str(self.page.locator("#result").text_content()))
 
     def test_the_account_holds_from_page_to_page(self) -> None:
         self.page.goto(f"{SITE.as_uri()}/changes.html")
         self.page.get_by_role("link", name="pro", exact=True).click()
-        self.page.get_by_role("link", name="2.1.280").click()
+        self.page.get_by_role("link", name="2.1.280").first.click()
         self.assertIn("for a Pro plan", self.page.inner_text("h1"))
         self.assertIn("from claude-sonnet-5 to claude-opus-5-5", self.page.inner_text("main"))
+        self.page.get_by_role("link", name="bedrock", exact=True).click()
+        self.assertTrue(self.page.url.endswith("accounts/bedrock/releases/2.1.280.html"))
+        self.page.get_by_role("link", name="Method", exact=True).click()
+        self.page.get_by_role("link", name="Compare").click()
+        self.page.locator("[name=from]").select_option("2.1.266")
+        self.assertIn("Bedrock", self.page.inner_text("h1"))
+        self.page.get_by_role("link", name="max", exact=True).click()
+        self.assertIn("accounts/max/compare.html#2.1.266..", self.page.url)
 
     def test_a_hostile_name_stays_text(self) -> None:
         for page in ["index.html", "changes.html", "releases/9.0.1.html", "compare.html#9.0.0..9.0.1"]:
@@ -125,11 +202,15 @@ class Browser(unittest.TestCase):
     def test_no_page_is_wider_than_a_phone_or_links_nowhere(self) -> None:
         self.page.set_viewport_size({"width": 360, "height": 740})
         pages = ["index", "changes", "compare", "facts", "about", "releases/2.1.280", "facts/precedence.model"]
+        pages += ["releases", "facts/agent.claude-code-guide.interactive.request.model", "accounts/pro/about"]
         pages += ["accounts/pro/index", "accounts/bedrock/releases/2.1.280"]
         for page in pages:
             self.page.goto(f"{SITE.as_uri()}/{page}.html")
             self.assertLessEqual(self.page.evaluate("document.documentElement.scrollWidth"), 360, page)
-            for path in self.page.evaluate("[...document.links].map((link) => decodeURIComponent(link.pathname))"):
+            if page.startswith("facts/"):
+                self.assertLessEqual(self.page.evaluate("document.querySelector('table').scrollWidth"), 360, page)
+            own = "[...document.links].filter((link) => link.protocol === 'file:')"
+            for path in self.page.evaluate(f"{own}.map((link) => decodeURIComponent(link.pathname))"):
                 self.assertTrue(Path(path).exists(), path)
 
 

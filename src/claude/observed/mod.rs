@@ -73,7 +73,7 @@ impl Observer for Experiments<'_> {
             }
             _ => Extent::default(),
         };
-        match (rig.lab.in_any_sandbox(|_| survey::headless(rig, &setup, extent)), thoroughness) {
+        match (rig.lab.in_any_sandbox(|_| survey::take(rig, &setup, extent)), thoroughness) {
             (Err(failure), _) => failure.blame(&["*"], &mut out),
             (Ok(headless), Thoroughness::Full) => self.observe_in_full(&setup, headless, &mut out),
             (Ok(headless), Thoroughness::Beside(first)) => self.observe_beside(first, &setup, headless, &mut out),
@@ -151,9 +151,9 @@ impl<'l> Experiments<'l> {
     }
 }
 
-/// What a release asks for under `setup`, headless and in a terminal.
+/// What a release asks for under `setup`, headless and in a terminal, and what its aliases stand for.
 pub fn survey_requests(rig: &Rig, setup: &Setup, out: &mut Testimony) {
-    match rig.lab.in_any_sandbox(|_| survey::headless(rig, setup, Extent::default())) {
+    match rig.lab.in_any_sandbox(|_| survey::take(rig, setup, Extent { aliases: true, likely_threshold: None })) {
         Ok(headless) => drop(defaults::observe(rig, setup, headless, out)),
         Err(failure) => failure.blame(&["*"], out),
     }

@@ -30,10 +30,6 @@ pub struct Extent {
     pub likely_threshold: Option<u64>,
 }
 
-pub fn headless(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
-    take(rig, setup, extent)
-}
-
 pub fn in_terminal(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
     let plain = Setup { surface: Surface::Terminal, ..setup.clone() };
     let with_hook = plain.with_hook("UserPromptSubmit", &format!("/bin/cat > \"$HOME/../{}\"", spawn::HOOK_INPUT));
@@ -44,7 +40,7 @@ pub fn in_terminal(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, F
 }
 
 /// Tries again with what the agents need in order to start. The first request stays that of the first try.
-fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
+pub fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
     let mut survey = attempt(rig, setup.clone(), extent)?;
     let (first, permission_mode) = (survey.conversation.first.clone(), survey.conversation.permission_mode.clone());
     if survey.conversation.is_blocked() {

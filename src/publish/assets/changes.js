@@ -1,31 +1,33 @@
 "use strict";
-// Narrows the list of shifts. The filters are kept in the address, so that it can be shared.
+// Narrows the list of shifts.
 const form = document.getElementById("filters");
 
 function narrow() {
-  const wanted = form.q.value.trim().toLowerCase();
   let count = 0;
   for (const edition of document.querySelectorAll(".edition")) {
-    const title = edition.querySelector("h3").textContent;
-    const items = [...edition.querySelectorAll("li")];
-    for (const item of items) {
-      const matches = `${title} ${item.textContent}`.toLowerCase().includes(wanted);
-      item.hidden = !matches || (form.silent.checked && !("silent" in item.dataset));
+    const shifts = [...edition.querySelectorAll(".shift")];
+    for (const shift of shifts) {
+      const matches = hasAllWords(`${shift.dataset.words} ${shift.querySelector(".sentence").textContent}`, form.q.value);
+      shift.hidden = !matches || (form.silent.checked && !("silent" in shift.dataset));
     }
-    const shown = items.filter((item) => !item.hidden).length;
+    const shown = shifts.filter((shift) => !shift.hidden).length;
     edition.hidden = shown === 0;
     count += shown;
   }
   document.getElementById("count").textContent = `${count} ${count === 1 ? "shift" : "shifts"}`;
 }
 
-const given = new URLSearchParams(location.hash.slice(1));
-form.q.value = given.get("q") ?? "";
-form.silent.checked = given.has("silent");
+function readAddress() {
+  setFilters(form, location.hash.slice(1));
+  narrow();
+  document.querySelector(":target")?.scrollIntoView();
+}
+
 form.hidden = false;
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", () => {
-  history.replaceState(null, "", `#${new URLSearchParams(new FormData(form))}`);
+  history.replaceState(null, "", `#${filtersOf(form)}`);
   narrow();
 });
-narrow();
+addEventListener("hashchange", readAddress);
+readAddress();

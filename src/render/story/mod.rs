@@ -26,6 +26,10 @@ pub struct Entry<'c> {
     pub sentence: Line,
     /// The change that the sentence is about, then those that follow from it.
     pub changes: Vec<&'c Change>,
+    /// How many of those the sentence is about.
+    pub leads: usize,
+    /// The key of its first subject, whatever the verdicts.
+    pub first_key: &'c str,
     /// Who it hits, where several accounts are reported at once.
     pub accounts: Vec<&'static Account>,
     /// The same in words.
@@ -74,11 +78,21 @@ fn entries<'c>(changes: &'c [Change], telling: Telling) -> Vec<Entry<'c>> {
     let mut entries = Vec::new();
     for mut group in causes::group(changes, telling.has_surfaces) {
         let (sentence, place) = (sentences::about(&group, telling), group.leads[0].place());
+        let first_key = &group.leads[0].change.key;
         // One announcement covers the whole cause.
-        group.leads.sort_by_key(|lead| lead.change.notes.clone());
+        group.leads.sort_by_key(|lead| (!lead.change.grounds.reviewed, lead.change.notes.clone()));
         let weight = group.leads[0].weight;
         let changes = group.leads.iter().chain(&group.followers).map(|own| own.change).collect();
-        entries.push(Entry { weight, sentence, changes, accounts: Vec::new(), audience: None, place });
+        entries.push(Entry {
+            weight,
+            sentence,
+            changes,
+            leads: group.leads.len(),
+            first_key,
+            accounts: Vec::new(),
+            audience: None,
+            place,
+        });
     }
     entries
 }
@@ -97,14 +111,14 @@ impl Entry<'_> {
             line = line.plain(format!(", unless the remote flag {flag} overrides it"));
         }
         line = line.join(words::when(lead, with_release));
-        match catalog::kind(&lead.key).wording {
-            Wording::ModelRule | Wording::ModelInUse => line.join(self.with_the_model()),
-            _ => line,
-        }
+        line.join(self.with_the_model())
     }
 
     /// What came with a new model, in the catalog's order.
-    fn with_the_model(&self) -> Line {
+    pub fn consequences(&self) -> Vec<&Change> {
+        if !matches!(catalog::kind(&self.changes[0].key).wording, Wording::ModelRule | Wording::ModelInUse) {
+            return Vec::new();
+        }
         let position = |label| catalog::CATALOG.iter().position(|kind| kind.label == label);
         let mut consequences = Vec::new();
         for change in &self.changes {
@@ -113,10 +127,17 @@ impl Entry<'_> {
                 consequences.push((kind.label, words::step(change), *change));
             }
         }
-        consequences.sort_by_key(|(label, step, change)| (position(*label), step.clone(), change.notes.clone()));
+        consequences.sort_by_key(|(label, step, change)| {
+            (position(*label), step.clone(), !change.grounds.reviewed, change.notes.clone())
+        });
         consequences.dedup_by_key(|(label, step, _)| (*label, step.clone()));
+        consequences.into_iter().map(|(_, _, change)| change).collect()
+    }
+
+    fn with_the_model(&self) -> Line {
         let mut line = Line::default();
-        for (label, _, change) in consequences {
+        for change in self.consequences() {
+            let label = catalog::kind(&change.key).label;
             let lead = if line.0.is_empty() { ". With it:" } else { "," };
             let [from, to] = [&change.from, &change.to].map(|own| words::value_of(&change.key, own));
             line = line.plain(format!("{lead} {label} {from} → ")).strong(to);
@@ -131,8 +152,9 @@ impl Entry<'_> {
         !self.place.is_secondary
     }
 
+    /// Whether anything that its line tells was silent or late.
     pub fn is_unannounced(&self) -> bool {
-        self.changes[0].notes.is_unannounced()
+        self.changes[0].notes.is_unannounced() || self.consequences().iter().any(|change| change.notes.is_unannounced())
     }
 }
 

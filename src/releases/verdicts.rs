@@ -1,0 +1,137 @@
+//! Checks changes against the release notes.
+
+use super::Releases;
+use crate::facts::{Change, Weight, catalog};
+use crate::files;
+use crate::notes::{Notes, REVIEWS_FILE, VERDICTS_FILE, Verdicts};
+use crate::store::{self, History};
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+const OFFICIAL_COPY: &str = "official.txt";
+
+impl Releases<'_> {
+    /// Fills in verdicts: the reviewed ones, else from notes that the user gave, else those stored, else from notes at hand.
+    pub fn check_notes(&self, changes: &mut [Change], history: &History) -> Result<()> {
+        self.look_up(changes, REVIEWS_FILE, self.shipped().reviews);
+        for change in changes.iter_mut() {
+            (change.grounds.reviewed, change.grounds.page) = (change.grounds.is_judged, self.product().notes_page);
+        }
+        judge(changes, history, &self.given_notes()?);
+        self.look_up(changes, VERDICTS_FILE, self.shipped().verdicts);
+        let unchecked = changes.iter().filter(|change| !change.grounds.is_judged);
+        if let Some(oldest) = unchecked.filter_map(|change| change.first_seen.clone()).min() {
+            judge(changes, history, &self.notes_at_hand(Notes::default(), &oldest));
+        }
+        Ok(())
+    }
+
+    /// Gives each change that is not judged yet the verdict that a file of the user's folders has, or else the shipped one.
+    fn look_up(&self, changes: &mut [Change], file: &str, shipped: &'static str) {
+        let folders = self.options.history.iter().filter_map(|folder| stored_in(&folder.join(file)));
+        for verdicts in folders.chain([Verdicts(shipped.into())]) {
+            for change in changes.iter_mut().filter(|change| !change.grounds.is_judged) {
+                if let Some(stored) = verdicts.get(change, self.account) {
+                    stored.put_on(change);
+                }
+            }
+        }
+    }
+
+    /// Adds the words of the notes to each change, if the notes are at hand.
+    pub fn quote_notes(&self, changes: &mut [Change]) -> Result<()> {
+        let Some(oldest) = changes.iter().filter_map(|change| change.first_seen.clone()).min() else { return Ok(()) };
+        let notes = self.notes_at_hand(self.given_notes()?, &oldest);
+        // A detail's nearest entry would be about something else.
+        let is_worth_it =
+            |change: &&mut Change| change.grounds.note.is_some() || catalog::weight(&change.key) != Weight::Detail;
+        for change in changes.iter_mut().filter(is_worth_it) {
+            change.grounds.quote = notes.quote(change, self.product(), self.account).map(Box::new);
+        }
+        Ok(())
+    }
+
+    /// Brings a snapshot folder's verdicts up to date. None is ever replaced by one that knows less.
+    pub fn store_verdicts(&self, folder: &Path) -> Result<()> {
+        let files = store::versioned_files(folder, "json")?;
+        let snapshots: Vec<_> = files.into_iter().filter_map(|(_, path)| store::read_snapshot(&path).ok()).collect();
+        let notes = self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0));
+        let (own, shipped) = (
+            stored_in(&folder.join(VERDICTS_FILE)),
+            (!self.options.fresh).then(|| Verdicts(self.shipped().verdicts.into())),
+        );
+        let mut logs = Vec::new();
+        for account in self.every_account() {
+            let mut history = History::empty(self.vendor.shipped(account));
+            snapshots.iter().for_each(|snapshot| history.put(snapshot.clone()));
+            let mut changes = history.log(&[]);
+            judge(&mut changes, &history, &notes);
+            for change in &mut changes {
+                let stored = own.iter().chain(&shipped).filter_map(|verdicts| verdicts.get(change, account));
+                let better = stored.filter(|stored| stored.verdict < change.notes || !change.grounds.is_judged);
+                better.min_by_key(|stored| stored.verdict.clone()).into_iter().for_each(|stored| stored.put_on(change));
+            }
+            logs.push((account, changes));
+        }
+        let text = Verdicts::render(&logs);
+        if own.map_or(text.is_empty(), |own| own.0 == text) {
+            Ok(())
+        } else {
+            files::write_atomically(&folder.join(VERDICTS_FILE), text)
+        }
+    }
+
+    fn given_notes(&self) -> Result<Notes> {
+        let mut notes = Notes::default();
+        for source in &self.options.notes {
+            let address = if source == "official" { self.official_address() } else { source };
+            let text = match address.starts_with("https://") || address.starts_with("http://") {
+                true => self.own_registry()?.text(address).context("cannot get the release notes")?,
+                false => files::read_text(source.as_ref())?,
+            };
+            ensure!(notes.add(&text), "{source} has no heading such as `## 2.1.318`, so it is not a changelog");
+        }
+        Ok(notes)
+    }
+
+    fn official_address(&self) -> &str {
+        self.host.variable("AGENTDIFF_NOTES").unwrap_or(self.product().notes_address)
+    }
+
+    /// Adds the official changelog, and the notes found in releases from `oldest` on.
+    fn notes_at_hand(&self, mut notes: Notes, oldest: &semver::Version) -> Notes {
+        let folder = self.cache.notes_folder();
+        // An answer that is at hand never waits for the network; one that took a run can.
+        if self.has_examined.swap(false, Relaxed) && self.official_address().starts_with("http") {
+            match self.own_registry().and_then(|registry| registry.text_if_quick(self.official_address())) {
+                Ok(text) => drop(files::write_atomically(&folder.join(OFFICIAL_COPY), text)),
+                Err(why) => self.progress.detail(&format!("no official release notes: {why:#}")),
+            }
+        }
+        let embedded = store::versioned_files(&folder, "md")
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|(version, _)| version >= oldest);
+        // Entries are counted in the order of the first notes that have them.
+        for path in [folder.join(OFFICIAL_COPY)].into_iter().chain(embedded.map(|(_, path)| path).rev()) {
+            notes.add(&files::read_text(&path).unwrap_or_default());
+        }
+        notes
+    }
+}
+
+fn stored_in(file: &Path) -> Option<Verdicts<'static>> {
+    files::read_text(file).ok().map(|text| Verdicts(text.into()))
+}
+
+fn judge(changes: &mut [Change], history: &History, notes: &Notes) {
+    for change in changes.iter_mut().filter(|change| !change.grounds.is_judged && !notes.is_empty()) {
+        let before = change.after.as_ref().or_else(|| history.before(change.first_seen.as_ref()?));
+        if let Some(finding) =
+            before.and_then(|before| notes.judge(change, before, history.product(), history.track().account))
+        {
+            finding.put_on(change);
+        }
+    }
+}
