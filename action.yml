@@ -1,17 +1,19 @@
 name: agentdiff
-description: Diff two Claude Code releases, or check the claims in your documents against one
+description: Diff two releases of Claude Code or Codex, or check the claims in your documents against one
 branding: { icon: git-commit, color: blue }
 
 inputs:
   from:
     description: The release that you have. Give this or `files`.
   to:
-    description: The release to compare with, or to check the claims against
+    description: The release to compare with, or to check the claims against; for claims about both products, one a line
     default: latest
   keys:
     description: The facts to compare, one a line; a key may hold *. By default all.
   account:
     description: An account, several with commas between, or all. By default that of the runner, which is usually api.
+  product:
+    description: claude or codex, for releases that do not name theirs. By default claude.
   files:
     description: Documents or folders with claims, one a line
   fail:
@@ -45,6 +47,7 @@ runs:
         TO: ${{ inputs.to }}
         KEYS: ${{ inputs.keys }}
         ACCOUNT: ${{ inputs.account }}
+        PRODUCT: ${{ inputs.product }}
         FILES: ${{ inputs.files }}
         FAIL: ${{ inputs.fail }}
       run: bash "$GITHUB_ACTION_PATH/.github/action.sh"

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 type Fields<'t> = BTreeMap<&'t str, &'t RawValue>;
@@ -23,8 +23,14 @@ struct File<'t> {
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=snapshots");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    pack(Path::new("snapshots"), &out.join("claude"))?;
+    pack(Path::new("snapshots/codex"), &out.join("codex"))
+}
+
+fn pack(folder: &Path, out: &Path) -> Result<()> {
     let mut texts = BTreeMap::new();
-    for entry in fs::read_dir("snapshots")? {
+    for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json"));
         if let Some(version) = name.and_then(|name| name.parse::<semver::Version>().ok()) {
@@ -46,13 +52,12 @@ fn main() -> Result<()> {
         let differing = lines(own.iter().filter(|(key, runs)| first.get(*key) != Some(runs)));
         write!(tracks, "\x0c{account}\t{}\n{differing}", standings(&files, account, &mut records)?)?;
     }
-    let out = env::var("OUT_DIR")?;
-    let out = Path::new(&out);
+    fs::create_dir_all(out)?;
     fs::write(out.join("releases.tsv"), releases)?;
     fs::write(out.join("records.jsonl"), records.join("\n"))?;
     fs::write(out.join("tracks.tsv"), tracks)?;
     for table in ["verdicts.tsv", "reviews.tsv", "builds.tsv"] {
-        fs::write(out.join(table), fs::read(Path::new("snapshots").join(table)).unwrap_or_default())?;
+        fs::write(out.join(table), fs::read(folder.join(table)).unwrap_or_default())?;
     }
     Ok(())
 }

@@ -4,7 +4,9 @@ set -uo pipefail
 
 if [ -n "$FILES" ] && [ -z "$FROM" ]; then
   command=check
-  arguments=("--release=$TO" --)
+  arguments=()
+  while read -r release; do [ -z "$release" ] || arguments+=("--release=$release"); done <<<"$TO"
+  arguments+=(--)
   while read -r file; do [ -z "$file" ] || arguments+=("$file"); done <<<"$FILES"
 elif [ -n "$FROM" ] && [ -z "$FILES" ]; then
   command="diff"
@@ -16,6 +18,7 @@ else
   exit 2
 fi
 [ -z "${ACCOUNT:-}" ] || arguments=("--account=$ACCOUNT" "${arguments[@]}")
+[ -z "${PRODUCT:-}" ] || arguments=("--product=$PRODUCT" "${arguments[@]}")
 
 report=$(mktemp "$RUNNER_TEMP/agentdiff-XXXXXX")
 agentdiff "$command" --format json "${arguments[@]}" >"$report"
@@ -24,7 +27,7 @@ agentdiff "$command" --format markdown "${arguments[@]}" >>"$GITHUB_STEP_SUMMARY
 if [ "$command" = check ]; then
   agentdiff check --format github "${arguments[@]}"
 elif [ "$status" = 1 ]; then
-  echo "::warning title=agentdiff::Claude Code's defaults changed; see the job summary"
+  echo "::warning title=agentdiff::Defaults changed; see the job summary"
 elif [ "$status" = 3 ]; then
   echo "::warning title=agentdiff::Not everything could be compared; see the job summary"
 fi

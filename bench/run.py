@@ -70,6 +70,10 @@ class Bench:
     def scan(self, version: str) -> Cost:
         return self.time([sys.executable, self.options.baseline, self.release(version)], runs=5)
 
+    def headless_run(self, release: Path) -> float:
+        command = ["/usr/bin/unshare", "-Urn", sys.executable, str(HERE / "headless_run.py"), str(release)]
+        return statistics.median(float(self.output(*command)) for _ in range(7))
+
     def forget(self, kind: str) -> Callable[[], None]:
         return lambda: shutil.rmtree(self.home / ".cache/agentdiff" / kind, ignore_errors=True)
 
@@ -128,8 +132,7 @@ def stored(bench: Bench) -> None:
 
 def running(bench: Bench) -> None:
     release = bench.release("2.1.358")
-    headless = ["/usr/bin/unshare", "-Urn", sys.executable, str(HERE / "headless_run.py"), str(release)]
-    one_run = statistics.median(float(bench.output(*headless)) for _ in range(7))
+    one_run = bench.headless_run(release)
     full = bench.ours("show", release, "--fresh", runs=3)
     row("Full observation of 2.1.358", full, f"{one_run * 1000:.0f} ms", f"{full.seconds / one_run:.1f} headless runs")
     every = bench.ours("show", release, "--fresh", "--account", "all", runs=3)
@@ -149,7 +152,7 @@ def running(bench: Bench) -> None:
     )
     inputs.agents(bench.home / ".claude/agents", 200)
     older = bench.release("2.1.266")
-    both_runs = one_run + statistics.median(float(bench.output(*headless[:-1], older)) for _ in range(7))
+    both_runs = one_run + bench.headless_run(older)
     mine = bench.ours(older, release, "--mine", runs=5, before=bench.forget("answers"))
     row("`--mine` with 200 agents", mine, f"{both_runs * 1000:.0f} ms", f"{mine.seconds / both_runs:.1f} runs of each")
     shutil.rmtree(bench.home / ".claude/agents")
@@ -158,6 +161,18 @@ def running(bench: Bench) -> None:
     many = bench.ours("explain", "2.1.358", runs=3, before=bench.forget("answers"))
     row("`explain` with 200 settings", many, f"{one_run * 1000:.0f} ms", f"{many.seconds / one_run:.1f} headless runs")
     (bench.home / ".claude/settings.json").unlink()
+
+
+def codex(bench: Bench) -> None:
+    bench.output(bench.program, "explain", "codex@0.177.4")
+    release = next(bench.home.glob(".cache/agentdiff/releases/codex-0.177.4-*/package/vendor/*/bin/codex"))
+    full, one_run = bench.ours("show", release, "--fresh", runs=5), bench.headless_run(release)
+    row("Full observation of Codex 0.177.4", full, f"{one_run * 1000:.0f} ms", f"{full.seconds / one_run:.1f} headless runs")
+    yardstick = bench.scan("2.1.266")
+    (bench.scratch / "bin/codex").symlink_to(release)
+    for command in ["codex@0.143.0 codex@0.144.0", "current --product codex", "changelog --product codex"]:
+        faster(f"`{command}`, stored", bench.ours(*command.split(), runs=51), yardstick)
+    (bench.scratch / "bin/codex").unlink()
 
 
 def checking(bench: Bench) -> None:
@@ -235,7 +250,7 @@ def others(bench: Bench) -> None:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in [reading, recognising, stored, running, checking, auditing, scaling, others]
+        part.__name__: part for part in [reading, recognising, stored, running, codex, checking, auditing, scaling, others]
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"of: {', '.join(parts)}")

@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::path::Component;
-use std::path::Path;
+use std::io::{ErrorKind, Read, Write};
+use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The largest text file that is read whole: a document, a snapshot, settings or release notes.
@@ -125,4 +124,36 @@ pub fn fingerprint(text: &str) -> String {
 /// Whether a path, joined to any folder, names something in that folder.
 pub fn stays_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// A file that cannot be looked at must not pass for one that is not there.
+pub fn exists(path: &Path) -> Result<bool> {
+    match path.try_exists() {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
+        answer => answer.with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+const MAX_FILES_UNDER: usize = 5_000;
+
+/// Those with this extension, in order of name.
+pub fn under(folder: &Path, extension: &str, depth: usize) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name().into_iter();
+    let wanted = entries.filter(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file() && entry.path().extension().is_some_and(|own| own == extension),
+        Err(error) => error.io_error().is_some_and(|error| error.kind() == ErrorKind::PermissionDenied),
+    });
+    let paths: Vec<_> = wanted
+        .map(|entry| entry.map(walkdir::DirEntry::into_path))
+        .take(MAX_FILES_UNDER + 1)
+        .collect::<Result<_, _>>()?;
+    ensure!(paths.len() <= MAX_FILES_UNDER, "{} holds over {MAX_FILES_UNDER} .{extension} files", folder.display());
+    Ok(paths)
+}
+
+/// That of a linked git worktree.
+pub fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let record = root.join(read_text(&root.join(".git")).ok()?.strip_prefix("gitdir:")?.trim());
+    let common = dunce::canonicalize(record.join(read_text(&record.join("commondir")).ok()?.trim())).ok()?;
+    common.ends_with(".git").then(|| common.parent().map(Path::to_owned))?
 }

@@ -50,6 +50,13 @@ impl Host {
         }
     }
 
+    /// From the working folder if the path lies in a project there, and else as [`Self::shorten`] gives it.
+    pub fn shorten_in_project(&self, path: &Path) -> String {
+        let inside =
+            path.strip_prefix(&self.folder).ok().filter(|_| self.folder != self.home && self.folder.parent().is_some());
+        inside.map_or_else(|| self.shorten(path), |inside| inside.display().to_string())
+    }
+
     /// A path as its owner would write it.
     pub fn shorten(&self, path: &Path) -> String {
         match path.strip_prefix(&self.home) {

@@ -9,20 +9,37 @@ permissions: {}
 concurrency: publish
 
 jobs:
-  # Runs Claude Code releases, so it holds no write token.
+  # Runs releases, so it holds no write token.
   snapshot:
     runs-on: ubuntu-latest
     permissions:
       contents: read
+    outputs:
+      failed: ${{ steps.claude.outcome == 'failure' || steps.codex.outcome == 'failure' }}
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - run: cargo install --locked --path .
-      - run: agentdiff snapshot .. --out snapshots --notes official --strict
-      # Fails if one platform's build of a new release does not open.
-      - run: agentdiff snapshot 2.1.339.. --out snapshots --builds
-      - run: agentdiff changelog --history snapshots > snapshots/CHANGELOG.md
+      # One product's failure does not hold back the other's news. The last job reports it.
+      - id: claude
+        continue-on-error: true
+        run: |
+          agentdiff snapshot .. --out snapshots --notes official --strict
+          # Fails if one platform's build of a new release does not open.
+          agentdiff snapshot 2.1.339.. --out snapshots --builds
+          agentdiff changelog --history snapshots > snapshots/CHANGELOG.md
+      - id: codex
+        continue-on-error: true
+        run: |
+          agentdiff snapshot 0.177.4.. --product codex --out snapshots --strict
+          agentdiff snapshot 0.177.4.. --product codex --out snapshots --builds
+          agentdiff changelog --product codex --history snapshots > snapshots/codex/CHANGELOG.md
+      # What a failed step has left must not be published.
+      - if: steps.claude.outcome == 'failure'
+        run: git clean --force -- snapshots ':!snapshots/codex' && git checkout -- snapshots ':!snapshots/codex'
+      - if: steps.codex.outcome == 'failure'
+        run: git clean --force -- snapshots/codex && git checkout -- snapshots/codex
       - run: agentdiff site --history snapshots --out site --url "$SITE"
         env:
           SITE: https://${{ github.repository_owner }}.github.io/${{ github.event.repository.name }}
@@ -61,3 +78,12 @@ jobs:
     environment: github-pages
     steps:
       - uses: actions/deploy-pages@v4
+
+  report:
+    needs: snapshot
+    if: needs.snapshot.outputs.failed == 'true'
+    runs-on: ubuntu-latest
+    steps:
+      - run: |
+          echo "::error::A new release could not be snapshotted; see the job snapshot"
+          exit 1

@@ -25,15 +25,13 @@ pub trait Transcripts {
     /// Where they are kept, the usual place first.
     fn folders(&self, host: &Host) -> Vec<PathBuf>;
     fn read(&self, folders: &[PathBuf]) -> Usage;
-    /// One session with its subagents, of which one may have just ended.
-    fn read_session(&self, main: &Path, subagent: Option<&Path>) -> Usage;
 }
 
 /// Reads the transcripts under `folder` and the ledger's records of them or, given none, all of both.
-pub fn read(transcripts: &dyn Transcripts, host: &Host, folder: Option<&Path>) -> Result<Usage> {
+pub fn read(transcripts: &dyn Transcripts, host: &Host, state: &Path, folder: Option<&Path>) -> Result<Usage> {
     let folders = folder.map_or_else(|| transcripts.folders(host), |folder| vec![folder.to_owned()]);
     let mut usage = transcripts.read(&folders);
-    ledger::add_to(&mut usage, &host.state, folder.map(|_| &folders[..]))?;
+    ledger::add_to(&mut usage, state, folder.map(|_| &folders[..]))?;
     usage.count_each_reply_once();
     ensure!(
         usage.files > 0 || !usage.turns.is_empty(),

@@ -1,6 +1,7 @@
 //! An audit, as a document and as JSON.
 
 use super::{FanOut, Findings, OnVersion, Prices, Row, Selection, Shift, Totals, Unexpected, Usage};
+use crate::facts::Product;
 use crate::releases::Releases;
 use crate::render::{Document, Line, words};
 use anyhow::Result;
@@ -15,7 +16,7 @@ pub struct Audit {
     totals: Totals,
     findings: Findings,
     is_of_one_agent: bool,
-    model_prefix: &'static str,
+    product: &'static Product,
     /// Whose defaults the turns are held against.
     audience: String,
 }
@@ -33,13 +34,12 @@ impl Audit {
         for change in findings.shifts.iter_mut().filter_map(|shift| shift.explained_by.as_mut()) {
             releases.check_notes(std::slice::from_mut(change), history)?;
         }
-        let model_prefix = releases.product().model_prefix;
         Ok(Self {
             usage,
             totals,
             findings,
             is_of_one_agent: selection.agent.is_some(),
-            model_prefix,
+            product: releases.product(),
             audience: words::audience(&releases.audience.accounts),
         })
     }
@@ -68,7 +68,7 @@ impl Audit {
         let turns = count(self.totals.rows.iter().map(|row| row.turns).sum(), "turn");
         let mut document = Document::titled(format!("{turns} in {}", count(self.usage.files, "transcript")));
         write_findings(self, all, &mut document);
-        write_rows(&self.totals.rows, self.model_prefix, all, &mut document);
+        write_rows(&self.totals.rows, self.product.model_prefix, all, &mut document);
         let (lines, files) = (count(self.usage.skipped_lines, "line"), count(self.usage.unreadable_files, "file"));
         document.remark(format!("Cost is an estimate at list price. Skipped as unreadable: {lines}, {files}."));
         document
@@ -141,7 +141,10 @@ fn write_findings(audit: &Audit, all: bool, document: &mut Document) {
         .into()
     };
     document.section(
-        &format!("Not the default for {}: a setting, another account or a remote flag decided", audit.audience),
+        &format!(
+            "Not the default for {}: a setting, another account or a {} decided",
+            audit.audience, audit.product.served
+        ),
         some(findings.unexpected.iter().map(unexpected).collect()),
     );
     let records =

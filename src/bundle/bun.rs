@@ -2,8 +2,7 @@
 
 use super::Module;
 use super::contents::{Contents, WINDOW};
-use anyhow::{Context, Result, bail, ensure};
-use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadCache};
+use anyhow::{Result, bail};
 use std::ops::Range;
 
 const TRAILER: &[u8] = b"\n---- Bun! ----\n";
@@ -17,22 +16,13 @@ const MAX_NAME_BYTES: u64 = 1024;
 const MAX_TRAILERS_A_WINDOW: usize = 8;
 
 pub struct Graph {
-    pub platform: String,
     pub payload: Range<u64>,
     /// JavaScript modules that have source, the entry point first.
     pub modules: Vec<Module>,
 }
 
-pub fn is_executable(head: &[u8]) -> bool {
-    [b"\x7fELF".as_slice(), b"MZ", b"\xcf\xfa\xed\xfe"].iter().any(|magic| head.starts_with(magic))
-}
-
 impl Graph {
     pub fn read(contents: &Contents, size: u64) -> Result<Self> {
-        let cache = ReadCache::new(&contents.0);
-        let executable = object::File::parse(&cache).context("the executable is truncated or damaged")?;
-        let is_whole = |(start, length): (u64, u64)| start.saturating_add(length) <= size;
-        ensure!(executable.segments().all(|segment| is_whole(segment.file_range())), "the executable is truncated");
         // The section that holds the payload is renamed now and then, so only the trailer is relied on.
         // Bun's own code has those bytes too, but no table before them.
         let mut end = size;
@@ -42,29 +32,13 @@ impl Graph {
             for at in memchr::memmem::rfind_iter(&window, TRAILER).take(MAX_TRAILERS_A_WINDOW) {
                 let read = |record_size| read_table(contents, start + at as u64, record_size);
                 if let Some((payload, modules)) = RECORD_SIZES.into_iter().find_map(read) {
-                    return Ok(Self { platform: platform(&executable), payload, modules });
+                    return Ok(Self { payload, modules });
                 }
             }
             end = start;
         }
         bail!("the executable holds no Bun payload, or a damaged one")
     }
-}
-
-fn platform<'data>(executable: &object::File<'data, impl object::ReadRef<'data>>) -> String {
-    let system = match executable.format() {
-        BinaryFormat::MachO => "darwin",
-        BinaryFormat::Pe => "win32",
-        _ => "linux",
-    };
-    let processor = match executable.architecture() {
-        Architecture::X86_64 => "x64",
-        Architecture::Aarch64 => "arm64",
-        _ => "other",
-    };
-    let loader = executable.section_by_name(".interp").and_then(|section| section.data().ok());
-    let musl = loader.is_some_and(|path| memchr::memmem::find(path, b"musl").is_some());
-    format!("{system}-{processor}{}", if musl { "-musl" } else { "" })
 }
 
 fn word(bytes: &[u8], index: usize) -> u64 {

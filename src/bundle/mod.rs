@@ -2,15 +2,17 @@
 
 mod bun;
 mod contents;
+mod executable;
 mod strings;
 mod tarball;
 
-pub use bun::is_executable;
 pub use contents::Contents;
-pub use tarball::{create_program, unpack};
+pub use executable::is_executable;
+pub use tarball::{create_program, find_in_tarball, unpack};
 
 use crate::files;
 use anyhow::{Context, Result, bail, ensure};
+use executable::Executable;
 use semver::Version;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -43,10 +45,15 @@ pub struct Module {
     pub range: Range<u64>,
 }
 
-/// Finds a product's version in a file's modules or, if it has none, in its payload. Fails on any other file.
-pub type Recogniser = fn(&Contents, &[Module], &Range<u64>) -> Result<Version>;
+/// How a product's programs are recognised.
+pub struct Recogniser {
+    /// Its releases are JavaScript, as a script or as Bun packs it. Otherwise they are plain executables.
+    pub is_javascript: bool,
+    /// Finds its version in a file's modules or, if it has none, in its payload. Fails on any other file.
+    pub version: fn(&Contents, &[Module], &Range<u64>) -> Result<Version>,
+}
 
-/// A release's program: a script, or an executable that Bun made of one.
+/// A release's program: a script, an executable that Bun made of one, or a plain executable.
 pub struct Bundle {
     pub path: PathBuf,
     pub version: Version,
@@ -59,7 +66,7 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    pub fn open(path: &Path, product: &str, find_version: Recogniser) -> Result<Self> {
+    pub fn open(path: &Path, product: &str, recogniser: &Recogniser) -> Result<Self> {
         let path = dunce::canonicalize(path).with_context(|| format!("cannot read {}", path.display()))?;
         let contents = Contents(files::open(&path)?);
         let identity = files::identity(&path)?;
@@ -68,9 +75,13 @@ impl Bundle {
             ensure!(size > 0, "it is empty");
             ensure!(size <= MAX_RELEASE_BYTES, "it is over the limit of {} GiB", MAX_RELEASE_BYTES >> 30);
             let head = contents.read(0..size.min(4096))?;
-            let (runtime, payload, modules) = if bun::is_executable(&head) {
-                let graph = bun::Graph::read(&contents, size)?;
-                (Runtime::Native(graph.platform), graph.payload, graph.modules)
+            let (runtime, payload, modules) = if is_executable(&head) {
+                let Executable { platform, constants } = Executable::read(&contents, size)?;
+                let graph = recogniser.is_javascript.then(|| bun::Graph::read(&contents, size)).transpose()?;
+                let (payload, modules) = graph.map_or((constants, Vec::new()), |graph| (graph.payload, graph.modules));
+                (Runtime::Native(platform), payload, modules)
+            } else if !recogniser.is_javascript {
+                bail!("it is no executable");
             } else if head.contains(&0) {
                 bail!("it is neither JavaScript nor an executable");
             } else {
@@ -78,13 +89,14 @@ impl Bundle {
             };
             let source: u64 = modules.iter().map(|module| module.range.end - module.range.start).sum();
             ensure!(source <= MAX_SOURCE_BYTES, "its source is over the limit of {} GiB", MAX_SOURCE_BYTES >> 30);
-            let version = find_version(&contents, &modules, &payload)?;
+            let version = (recogniser.version)(&contents, &modules, &payload)?;
             Ok((runtime, payload, modules, version))
         };
         let (runtime, payload, modules, version) = recognise().map_err(|why| {
             anyhow::anyhow!(
-                "{} is not a usable {product} release: {why:#}. Give its executable, cli.js, package folder or npm tarball, or a version number",
-                path.display()
+                "{} is not a usable {product} release: {why:#}. Give its executable, {}package folder or npm tarball, or a version number",
+                path.display(),
+                if recogniser.is_javascript { "cli.js, " } else { "" }
             )
         })?;
         Ok(Self { path, version, runtime, modules, identity, contents, payload })
@@ -119,15 +131,17 @@ impl Bundle {
         Ok(self.contents.search(self.payload.clone(), |_, window| finder.find(window))?.is_some())
     }
 
-    /// The UTF-16 text that begins with the first `start` in the payload, and whatever follows it.
+    /// The bytes that begin with the first `start` in the payload, and whatever follows them.
+    pub fn bytes_from(&self, start: &[u8], max_bytes: u64) -> std::io::Result<Option<Vec<u8>>> {
+        let finder = memchr::memmem::Finder::new(start);
+        let found = self.contents.search(self.payload.clone(), |at, window| Some(at + finder.find(window)? as u64))?;
+        found.map(|at| self.contents.read(at..self.payload.end.min(at + max_bytes))).transpose()
+    }
+
+    /// The same for UTF-16 text.
     pub fn wide_text_from(&self, start: &str, max_bytes: u64) -> Result<Option<String>> {
         let needle: Vec<u8> = start.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let found = self
-            .contents
-            .search(self.payload.clone(), |at, window| Some(at + memchr::memmem::find(window, &needle)? as u64))?;
-        let Some(at) = found else { return Ok(None) };
-        let bytes = self.contents.read(at..self.payload.end.min(at + max_bytes))?;
-        Ok(Some(encoding_rs::UTF_16LE.decode(&bytes).0.into_owned()))
+        Ok(self.bytes_from(&needle, max_bytes)?.map(|bytes| encoding_rs::UTF_16LE.decode(&bytes).0.into_owned()))
     }
 
     /// Fails if the file is no longer the one that was opened, since the facts could mix two releases.

@@ -38,6 +38,12 @@ pub fn unpack(tarball: impl Read, packed_bytes: u64, folder: &Path) -> Result<()
     Ok(())
 }
 
+/// The first thing that `look` makes of the name of one of a tarball's files.
+pub fn find_in_tarball<T>(tarball: impl Read, look: impl Fn(&Path) -> Option<T>) -> Option<T> {
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(tarball).take(MAX_RELEASE_BYTES));
+    archive.entries().ok()?.take(MAX_ENTRIES).map_while(Result::ok).find_map(|entry| look(&entry.path().ok()?))
+}
+
 /// Creates a file that can be executed.
 pub fn create_program(path: &Path) -> std::io::Result<fs::File> {
     let mut options = fs::File::options();

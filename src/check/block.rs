@@ -49,6 +49,8 @@ pub struct Waiver {
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     pub line: usize,
+    /// The id of the one that it is about.
+    pub product: &'static str,
     /// The release that it was verified on, and the line that says so.
     pub release: Option<(Version, usize)>,
     pub integrity: Option<(String, usize)>,
@@ -133,7 +135,10 @@ impl Reader<'_> {
             ("unchanged" | "absent", _) => return Err(self.fault(operand, format!("`{operator}` takes only `true`"))),
             (_, bound) if !self.is_bound(&bound) => {
                 let (efforts, families) = (self.product.efforts.join(", "), self.product.families.join(", "));
-                let why = format!("`{operator}` takes a number, an effort ({efforts}) or a model family ({families})");
+                let why = match self.product.families {
+                    [] => format!("`{operator}` takes a number or an effort ({efforts}); for models, use `one_of`"),
+                    _ => format!("`{operator}` takes a number, an effort ({efforts}) or a model family ({families})"),
+                };
                 return Err(self.fault(operand, why));
             }
             ("at_most", bound) => Test::AtMost(bound),
@@ -182,8 +187,13 @@ impl Block {
         }
     }
 
-    pub fn parse(found: &Found, product: &Product) -> Result<Self, Malformed> {
-        let reader = Reader { found, product, line_ends: found.text.match_indices('\n').map(|(at, _)| at).collect() };
+    /// A block that names no product is about the first.
+    pub fn parse(found: &Found, products: &[&Product]) -> Result<Self, Malformed> {
+        let mut reader = Reader {
+            found,
+            product: products[0],
+            line_ends: found.text.match_indices('\n').map(|(at, _)| at).collect(),
+        };
         let whole = |why: &str| Malformed { line: found.line, why: why.into() };
         if found.text.len() > MAX_BLOCK_BYTES {
             return Err(whole("the block is over the limit of 1 MiB"));
@@ -192,7 +202,12 @@ impl Block {
             line: reader.line(error.span().map_or(0, |span| span.start)),
             why: format!("not valid TOML: {}", error.message()),
         })?;
-        let mut block = Self { line: found.line, ..Self::default() };
+        if let Some(value) = table.get_ref().get("product") {
+            let (id, ids) = (reader.text(value)?, products.iter().map(|own| format!("\"{}\"", own.id)));
+            let unknown = reader.fault(value, format!("`product` is {}", ids.collect::<Vec<_>>().join(" or ")));
+            reader.product = products.iter().find(|own| own.id.eq_ignore_ascii_case(id)).ok_or(unknown)?;
+        }
+        let mut block = Self { line: found.line, product: reader.product.id, ..Self::default() };
         for (name, value) in table.get_ref() {
             let line = reader.line(value.span().start);
             match (name.get_ref().as_ref(), value.get_ref()) {
@@ -201,8 +216,7 @@ impl Block {
                     block.release = Some((release.ok_or_else(|| reader.fault(value, "`release` is a version, such as \"2.1.318\""))?, line));
                 }
                 ("integrity", _) => block.integrity = Some((reader.text(value)?.into(), line)),
-                ("product", own) if own.as_str().is_some_and(|own| own.eq_ignore_ascii_case(product.id)) => {}
-                ("product", _) => return Err(reader.fault(value, format!("`product` is \"{}\"", product.id))),
+                ("product", _) => {}
                 ("account", _) => block.named_accounts = reader.accounts(value)?,
                 ("about", about) if about.as_str() == Some("mine") => block.about = About::Mine,
                 ("about", about) if about.as_str() == Some("defaults") => {}

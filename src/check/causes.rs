@@ -95,7 +95,7 @@ pub fn way_back<'c>(
             Test::Unchanged => None,
         };
         let is_value = |value: &&str| match field {
-            "model" => product.family(value).is_some() || product.families.contains(value),
+            "model" => product.is_model(value),
             _ => field == "effort" && product.efforts.contains(value),
         };
         let name = name.trim_end_matches(Outcome::PLANNING).to_owned();
@@ -109,5 +109,5 @@ pub fn way_back<'c>(
     wants.sort_by_key(|(name, ..)| name != MAIN);
     let wants: Vec<_> = wants.iter().take(MOST_WANTS).map(|(name, _, value)| format!("{name}={value}")).collect();
     let wants = shlex::try_quote(&wants.join(",")).ok()?.into_owned();
-    Some(format!("agentdiff explain {version} --want {wants}")).filter(|_| wants != "''")
+    Some(format!("agentdiff explain {} --want {wants}", product.release(version))).filter(|_| wants != "''")
 }

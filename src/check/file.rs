@@ -21,7 +21,7 @@ pub struct ClaimFile {
 
 impl ClaimFile {
     /// `is_named` says that the user gave this very file, so that TOML in it must be claims.
-    pub fn read(path: &Path, is_named: bool, product: &Product) -> Result<Self> {
+    pub fn read(path: &Path, is_named: bool, products: &[&Product]) -> Result<Self> {
         let (identity, text) = (files::identity(path)?, files::read_text(path)?);
         let is_toml = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("toml"));
         let has_claims =
@@ -38,7 +38,7 @@ impl ClaimFile {
         let mut file = Self { path: path.to_owned(), identity, blocks: Vec::new(), faults: Vec::new() };
         for parsed in found.map_or_else(
             |fault| vec![Err(fault)],
-            |found| found.iter().map(|found| Block::parse(found, product)).collect(),
+            |found| found.iter().map(|found| Block::parse(found, products)).collect(),
         ) {
             match parsed {
                 Ok(block) => file.blocks.push(block),
@@ -49,9 +49,10 @@ impl ClaimFile {
     }
 
     /// The files given, and the documents in the folders given. Fails if none of them has claims.
-    pub fn read_all(paths: &[PathBuf], product: &Product) -> Result<Vec<Self>> {
-        let read =
-            |(is_named, path): &(bool, PathBuf)| Self::read(path.strip_prefix(".").unwrap_or(path), *is_named, product);
+    pub fn read_all(paths: &[PathBuf], products: &[&Product]) -> Result<Vec<Self>> {
+        let read = |(is_named, path): &(bool, PathBuf)| {
+            Self::read(path.strip_prefix(".").unwrap_or(path), *is_named, products)
+        };
         let files: Vec<_> = documents(paths)?.par_iter().map(read).collect::<Result<_>>()?;
         ensure!(
             files.iter().any(Self::has_claims),
@@ -59,6 +60,10 @@ impl ClaimFile {
             words::count(files.len(), "file")
         );
         Ok(files)
+    }
+
+    pub fn keep_blocks_of(&mut self, product: &Product) {
+        self.blocks.retain(|block| block.product == product.id);
     }
 
     pub fn has_claims(&self) -> bool {

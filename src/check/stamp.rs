@@ -76,7 +76,8 @@ impl Stamp<'_> {
     }
 
     pub fn toml(&self) -> String {
-        let mut text = format!("release = \"{}\"\n", self.version);
+        let mut text = self.product.stated().map(|id| format!("product = \"{id}\"\n")).unwrap_or_default();
+        text += &format!("release = \"{}\"\n", self.version);
         text.extend(self.integrity.map(|hash| format!("integrity = {}\n", toml(&hash.into()))));
         text += &match &self.accounts[..] {
             [only] => format!("account = {}\n", toml(&only.name.into())),

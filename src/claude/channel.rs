@@ -9,8 +9,7 @@ use std::path::Path;
 
 pub static DISTRIBUTION: Distribution = Distribution {
     package: super::vocabulary::PACKAGE,
-    channel_address: "https://downloads.claude.ai/claude-code-releases",
-    channel: |address| Box::new(DownloadServer(address)),
+    channel: Some(("https://downloads.claude.ai/claude-code-releases", |address| Box::new(DownloadServer(address)))),
 };
 
 struct DownloadServer(reqwest::Url);

@@ -5,7 +5,7 @@ pub mod configuration;
 pub mod declared;
 pub mod hooks;
 mod inspection;
-mod installs;
+mod layouts;
 pub mod named;
 pub mod observed;
 mod package;
@@ -19,29 +19,17 @@ pub use vocabulary::PRODUCT;
 use crate::bundle::Bundle;
 use crate::facts::{Account, Product, Track, Witness};
 use crate::host::Host;
+use crate::installs::Packaging;
 use crate::lab::Lab;
 use crate::registry::Distribution;
-use crate::releases::{Inspection, Install, Observer, Vendor};
-use crate::store::{History, Packed, Shipped};
-use anyhow::{Result, ensure};
+use crate::releases::{Inspection, Observer, Vendor};
+use crate::store::{History, Packed, Shipped, packed};
+use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use vocabulary::ACCOUNTS;
 
-macro_rules! packed {
-    ($name:literal) => {
-        include_str!(concat!(env!("OUT_DIR"), "/", $name))
-    };
-}
-
-static PACKED: Packed = Packed {
-    releases: packed!("releases.tsv"),
-    tracks: packed!("tracks.tsv"),
-    records: packed!("records.jsonl"),
-    verdicts: packed!("verdicts.tsv"),
-    reviews: packed!("reviews.tsv"),
-    builds: packed!("builds.tsv"),
-};
+static PACKED: Packed = packed!("claude");
 static SHIPPED: [OnceLock<Shipped>; ACCOUNTS.len()] = [const { OnceLock::new() }; ACCOUNTS.len()];
 
 pub struct Claude;
@@ -53,7 +41,7 @@ pub fn shipped_history() -> History {
 
 /// Opens an executable, a `cli.js` or a package folder.
 pub fn open(path: &Path) -> Result<Bundle> {
-    Bundle::open(&program_in(path)?, PRODUCT.name, version::find)
+    layouts::PACKAGING.open(path)
 }
 
 /// The folder of the user's settings, agents and transcripts.
@@ -75,30 +63,16 @@ impl Vendor for Claude {
         &channel::DISTRIBUTION
     }
 
-    fn installs(&self, host: &Host) -> Result<Vec<Install>> {
-        let installs = installs::installs(host);
-        ensure!(!installs.is_empty(), installs::nothing_found(host));
-        Ok(installs)
+    fn packaging(&self) -> &'static Packaging {
+        &layouts::PACKAGING
     }
 
-    fn current(&self, host: &Host) -> Result<(PathBuf, Option<String>)> {
-        installs::current(host)
-    }
-
-    fn program_in(&self, path: &Path) -> Result<PathBuf> {
-        program_in(path)
-    }
-
-    fn open(&self, path: &Path) -> Result<Bundle> {
-        open(path)
-    }
-
-    fn revision(&self, witness: Witness) -> u32 {
-        match witness {
+    fn revision(&self, witness: Witness) -> Option<u32> {
+        Some(match witness {
             Witness::Named => named::REVISION,
             Witness::Declared => declared::REVISION,
             Witness::Observed => observed::REVISION,
-        }
+        })
     }
 
     fn inspect(&self, bundle: &Bundle, history: &History, wants_notes: bool) -> Result<Inspection> {

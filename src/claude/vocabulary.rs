@@ -98,11 +98,13 @@ pub const PREMIUM_TIER: &str = "default_claude_max_5x";
 
 pub static PRODUCT: Product = Product {
     id: "claude",
+    is_first: true,
     name: "Claude Code",
     vendor: "Anthropic",
     command: "claude",
     feed_id: "urn:agentdiff:claude-code",
     accounts: &ACCOUNTS,
+    has_surfaces: true,
     families: &FAMILIES,
     efforts: &EFFORTS,
     model_prefix: MODEL_PREFIX,
@@ -111,6 +113,7 @@ pub static PRODUCT: Product = Product {
     notes_address: "https://raw.githubusercontent.com/anthropics/claude-code/refs/heads/main/CHANGELOG.md",
     provider_terms: &["third-party", "3p$", "claude platform on"],
     subagent_variable: "claude_code_subagent",
+    served: "remote flag",
 };
 
 /// Providers other than Anthropic's API, each chosen by `CLAUDE_CODE_USE_` and its name in capitals.

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// Tells which of Claude Code's defaults changed between releases, and whether that was announced
+/// Tells which defaults of Claude Code or Codex changed between releases, and whether that was announced
 #[derive(Parser)]
 #[command(
     name = "agentdiff",
@@ -21,6 +21,7 @@ use std::time::Duration;
 #[command(after_help = "\
 A release is a version (2.1.318), a tag (latest, stable), `current`, or the path
 of an executable, cli.js, package folder, npm tarball or snapshot.
+For Codex, write codex@0.177.4, codex@latest or codex@current.
 
 Exit status: 0 fine, 1 changed or violated, 2 error, 3 could not be established.
 
@@ -98,6 +99,17 @@ impl Command {
         }
     }
 
+    pub fn releases(&self) -> Vec<&Rel> {
+        match self {
+            Self::Diff(arguments) => vec![&arguments.old, &arguments.new],
+            Self::Show(arguments) => vec![&arguments.release],
+            Self::Stamp(arguments) => vec![&arguments.release],
+            Self::Explain(arguments) => vec![&arguments.release],
+            Self::Snapshot(arguments) => arguments.releases(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The formats that the command can print, its default first.
     pub fn formats(&self) -> &'static [Format] {
         use Format::*;
@@ -120,6 +132,12 @@ pub struct Common {
     /// api, pro, max, team, team-premium, enterprise, bedrock, vertex, foundry or all; by default this machine's
     #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
     pub account: Vec<String>,
+    /// claude or codex, where no release tells; by default claude
+    #[arg(long, global = true, value_name = "NAME")]
+    pub product: Option<String>,
+    /// The profile that you start Codex with
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    pub profile: Option<String>,
     /// Ignore cached and shipped snapshots
     #[arg(long, global = true)]
     fresh: bool,
@@ -156,12 +174,14 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn options(&self, host: &Host) -> Result<Options> {
+    pub fn options(&self, host: &Host, vendor: &dyn Tool) -> Result<Options> {
+        let product = vendor.product();
         let megabytes = host
             .variable("AGENTDIFF_CACHE_MB")
             .map_or(Ok(2048), str::parse::<u32>)
             .context("AGENTDIFF_CACHE_MB must be a whole number")?;
         let from_variable = host.variable("AGENTDIFF_HISTORY").into_iter().flat_map(std::env::split_paths);
+        let part = |folder: PathBuf| Some(product.folder_in(&folder)).filter(|own| own.is_dir()).unwrap_or(folder);
         Ok(Options {
             fresh: self.fresh,
             no_run: self.no_run,
@@ -170,8 +190,8 @@ impl Common {
             sandbox: self.sandbox,
             timeout: Duration::from_secs(self.timeout),
             registry: self.registry.clone(),
-            platform: self.platform.clone().unwrap_or_else(crate::host::platform),
-            history: from_variable.chain(self.history.iter().cloned()).collect(),
+            platform: self.platform.clone().unwrap_or_else(|| vendor.platform()),
+            history: from_variable.chain(self.history.iter().cloned()).map(part).collect(),
             notes: self.notes.clone(),
             max_download_bytes: u64::from(megabytes) << 20,
         })

@@ -12,7 +12,7 @@ Examples:
   agentdiff audit --since 2026-12-01 --agent Explore --all
   agentdiff audit ~/backup/projects --prices prices.json --format json")]
 pub struct Arguments {
-    /// A folder of transcripts; by default Claude Code's own, and the ledger
+    /// A folder of transcripts; by default the product's own, and the ledger
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
     /// The first day to count, as YYYY-MM-DD in UTC
@@ -48,7 +48,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         "--since is after --until"
     );
     let prices = Prices::new(history, arguments.prices.as_deref())?;
-    let usage = audit::read(session.vendor, host, arguments.folder.as_deref())?;
+    let usage = audit::read(session.vendor, host, &first.state, arguments.folder.as_deref())?;
     let selection = Selection {
         since: arguments.since,
         until: arguments.until,

@@ -1,8 +1,11 @@
 use super::arguments::Format;
-use super::{Session, Status, output};
+use super::products::{PRODUCTS, Tool};
+use super::{Invocation, Session, Status, output};
 use crate::check::{ClaimFile, Panel, Review, Standing};
 use crate::releases::{Rel, Unsupported};
-use anyhow::Result;
+use crate::render::Document;
+use anyhow::{Result, ensure};
+use serde_json::Value;
 use std::path::PathBuf;
 
 /// Check whether the claims in documents still hold
@@ -15,32 +18,117 @@ Formats: text, json, markdown, github (annotations).
 Examples:
   agentdiff check docs
   agentdiff check AGENTDIFF.md --release latest
+  agentdiff check docs --release latest --release codex@latest
   agentdiff check posts --release latest --update")]
 pub struct Arguments {
     /// Markdown, MDX, HTML or TOML files, or folders of them
     #[arg(value_name = "FILE|DIR", required = true)]
     paths: Vec<PathBuf>,
-    /// The release to check against
-    #[arg(long, value_name = "REL", default_value = "current")]
-    release: Rel,
+    /// The release to check against, once for each product; by default the installed ones
+    #[arg(long = "release", value_name = "REL")]
+    releases: Vec<Rel>,
     /// Move each stamp whose claims all hold to that release
     #[arg(long)]
     update: bool,
 }
 
-pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let files = ClaimFile::read_all(&arguments.paths, session.releases.product())?;
-    let release = session.releases.resolve(&arguments.release)?;
-    let accounts = Panel::accounts(&files, &session.releases);
+/// How the claims about one product stand.
+struct Answer<'a> {
+    session: Session<'a>,
+    status: Status,
+    json: Value,
+    document: Document,
+    annotations: String,
+}
+
+pub fn run(invocation: Invocation, arguments: &Arguments) -> Result<Status> {
+    let mut unused = Some(ClaimFile::read_all(&arguments.paths, &PRODUCTS)?);
+    let plan = plan(invocation, arguments, unused.as_deref().unwrap_or_default())?;
+    let (mut answers, mut statuses) = (Vec::new(), Vec::new());
+    for (tool, release) in &plan {
+        let product = tool.product();
+        let Some(release) = release else {
+            let advice = format!("add --release {}, or leave them out with --product", product.release("latest"));
+            invocation.console.error(&format!("the claims about {} were not checked; {advice}", product.name));
+            statuses.push(Status::NotEstablished);
+            continue;
+        };
+        // An earlier product's stamps may have been moved since the files were read.
+        let mut files = unused.take().map_or_else(|| ClaimFile::read_all(&arguments.paths, &PRODUCTS), Ok)?;
+        for file in &mut files {
+            file.keep_blocks_of(product);
+            file.faults.retain(|_| answers.is_empty());
+        }
+        match invocation.session(*tool).and_then(|session| answer(session, &files, release, arguments.update)) {
+            Ok(answer) => answers.push(answer),
+            Err(why) if plan.len() == 1 => return Err(why),
+            Err(why) => {
+                invocation.console.error(&format!("the claims about {} were not checked: {why:#}", product.name));
+                statuses.push(Status::Error);
+            }
+        }
+    }
+    statuses.extend(answers.iter().map(|answer| answer.status));
+    emit(&answers)?;
+    Ok(Status::of_all(statuses))
+}
+
+/// Each product that is to be checked, with its release if one was given for it.
+fn plan<'i>(
+    invocation: Invocation<'i>,
+    arguments: &Arguments,
+    files: &[ClaimFile],
+) -> Result<Vec<(&'i dyn Tool, Option<Rel>)>> {
+    let Invocation { cli, host, tools, .. } = invocation;
+    let (usual, mut given) = (tools.of_command(cli, host)?, Vec::<(&str, &Rel)>::new());
+    for rel in &arguments.releases {
+        let product = tools.of_release(rel, &cli.common, host)?.unwrap_or(usual).product();
+        ensure!(given.iter().all(|(id, _)| *id != product.id), "--release is given twice for {}", product.name);
+        given.push((product.id, rel));
+    }
+    let has_blocks =
+        |tool: &&dyn Tool| files.iter().flat_map(|file| &file.blocks).any(|own| own.product == tool.product().id);
+    let mut claimed: Vec<_> = tools.all().into_iter().filter(has_blocks).collect();
+    if cli.common.product.is_some() && !claimed.is_empty() {
+        claimed.retain(|tool| tool.product().id == usual.product().id);
+        ensure!(!claimed.is_empty(), "no claims about {} were found; leave out --product", usual.product().name);
+    }
+    // Malformed blocks are reported with some product's answer.
+    if claimed.is_empty() {
+        claimed.extend(
+            tools
+                .all()
+                .into_iter()
+                .find(|tool| tool.product().id == given.first().map_or(usual.product().id, |own| own.0)),
+        );
+    }
+    let release = |tool: &dyn Tool| {
+        let own = given.iter().find(|(id, _)| *id == tool.product().id).map(|(_, rel)| (*rel).clone());
+        own.or(given.is_empty().then_some(Rel::Current))
+    };
+    Ok(claimed.into_iter().map(|tool| (tool, release(tool))).collect())
+}
+
+fn answer<'a>(session: Session<'a>, files: &[ClaimFile], release: &Rel, is_updating: bool) -> Result<Answer<'a>> {
+    let release = session.releases.resolve(release)?;
+    let accounts = Panel::accounts(files, &session.releases);
     let parts = session.releases.snapshots_of(&release, &accounts.iter().map(|own| own.account).collect::<Vec<_>>())?;
     let snapshots = parts.into_iter().map(|part| part.unwrap_or_else(Unsupported::into_snapshot)).collect();
-    let review =
-        Review::of(&files, Panel::new(session.explainer(), &accounts, &release, snapshots)?, arguments.update)?;
+    let review = Review::of(files, Panel::new(session.explainer(), &accounts, &release, snapshots)?, is_updating)?;
+    let (mut json, mut document, mut annotations) = Default::default();
     match session.output.format {
-        Format::Github => output::print(&review.annotations())?,
-        _ => session.output.emit(|| review.json(), || review.document())?,
+        Format::Github => annotations = review.annotations(),
+        Format::Json => json = review.json(),
+        _ => document = review.document(),
     }
-    Ok(if review.count(None) > 0 || !review.not_updated.is_empty() {
+    let status = status(&review);
+    drop(review);
+    drop(accounts);
+    Ok(Answer { session, status, json, document, annotations })
+}
+
+fn status(review: &Review) -> Status {
+    if review.count(None) > 0 || !review.not_updated.is_empty() {
         Status::Error
     } else if review.is_verified() && review.count(Some(Standing::Broken)) > 0 {
         Status::Changed
@@ -48,5 +136,24 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         Status::NotEstablished
     } else {
         Status::Fine
-    })
+    }
+}
+
+/// With several products, JSON's lists have the entries of all, and `by_product` has each one's answer.
+fn emit(answers: &[Answer]) -> Result<()> {
+    let Some(first) = answers.first() else { return Ok(()) };
+    if first.session.output.format == Format::Github {
+        return output::print(&answers.iter().map(|answer| answer.annotations.as_str()).collect::<String>());
+    }
+    let json = || {
+        let mut json = first.json.clone();
+        for answer in answers.iter().filter(|_| answers.len() > 1) {
+            json["by_product"][answer.session.releases.product().id] = answer.json.clone();
+        }
+        for list in ["claims", "updated", "not_updated"] {
+            json[list] = answers.iter().filter_map(|answer| answer.json[list].as_array()).flatten().cloned().collect();
+        }
+        json
+    };
+    first.session.output.emit(json, || Document(answers.iter().flat_map(|answer| answer.document.0.clone()).collect()))
 }

@@ -1,7 +1,7 @@
 //! Two snapshots compared, as `diff` and `current` both show them.
 
 use super::{Session, Status};
-use crate::facts::{Account, Change, Snapshot};
+use crate::facts::{Account, Change, Product, Snapshot};
 use crate::releases::Shifts;
 use crate::render::report::{Report, Side};
 use anyhow::Result;
@@ -31,6 +31,7 @@ pub struct Compared<'c> {
     /// At least one.
     sides: Vec<(Pair<'c>, Shifts)>,
     filter: &'c Filter,
+    product: &'static Product,
 }
 
 impl<'c> Compared<'c> {
@@ -47,7 +48,11 @@ impl<'c> Compared<'c> {
             }
             Ok((pair, shifts))
         };
-        Ok(Self { sides: pairs.into_iter().map(side).collect::<Result<_>>()?, filter })
+        Ok(Self {
+            sides: pairs.into_iter().map(side).collect::<Result<_>>()?,
+            filter,
+            product: session.releases.product(),
+        })
     }
 
     pub fn snapshots(&self) -> [&Snapshot; 2] {
@@ -65,6 +70,7 @@ impl<'c> Compared<'c> {
             reverted,
         });
         Report {
+            product: self.product,
             sides: sides.collect(),
             conclusive: self.sides.iter().all(|(_, shifts)| shifts.diff.conclusive),
             all: self.filter.all || !self.filter.keys.is_empty(),

@@ -9,7 +9,9 @@ use serde_json::json;
 
 /// Show the installed release's agents and limits, and what changed since the one before
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  agentdiff current\n  agentdiff current --silent --all")]
+#[command(
+    after_help = "Examples:\n  agentdiff current\n  agentdiff current --silent --all\n  agentdiff current --product codex"
+)]
 pub struct Arguments {
     #[command(flatten)]
     filter: Filter,
@@ -24,7 +26,11 @@ struct Standing {
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let (releases, filter) = (&session.releases, &arguments.filter);
-    let installed = releases.resolve(&Rel::Current)?;
+    let (tools, served) = (session.invocation.tools, releases.product().served);
+    let installed = releases.resolve(&Rel::Current).inspect_err(|_| {
+        let others = tools.others(releases.product(), "current", releases.host);
+        others.iter().for_each(|line| releases.progress.warn(&line.unstyled()));
+    })?;
     let Resolved::File(path) = &installed else { unreachable!("an install is a file") };
     let mut standings = Vec::new();
     for (account, defaults) in releases.snapshots(&installed)? {
@@ -66,7 +72,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         document.title(format!("Defaults of {product} {} for {audience}, at {place}", defaults.version));
         facts::overview(&with_flags, &mut document);
         facts::differences(&parts, &catalog::patterns(Use::Watched), &mut document);
-        write_flags(&flags, defaults, &mut document);
+        write_flags(&flags, served, defaults, &mut document);
         match &compared {
             Some(compared) => {
                 let which = match &defaults.previous {
@@ -85,6 +91,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                 facts::caveats(defaults, &mut document);
             }
         }
+        tools.mention_others(releases.product(), "current", releases.host, &mut document);
         document
     })?;
     let alone = Status::of_comparison(false, false, defaults.known_facts() > 0, filter.exit_code);
@@ -118,15 +125,15 @@ fn compare<'c>(session: &Session, standings: &'c [Standing], filter: &'c Filter)
     pair(&standings[0]).map(|_| Compared::new(session, standings.iter().filter_map(pair).collect(), filter)).transpose()
 }
 
-fn write_flags(flags: &Result<FlagNews>, defaults: &Snapshot, document: &mut Document) {
+fn write_flags(flags: &Result<FlagNews>, served: &str, defaults: &Snapshot, document: &mut Document) {
     match flags {
         Ok(news) => {
             let (effects, changes) = (news.effects.lines(defaults), news.lines(defaults));
             if changes != effects {
-                document.section("What your remote flags do, which the tables include", effects);
+                document.section(&format!("What your {served}s do, which the tables include"), effects);
             }
-            document.section(&format!("What your remote flags last moved, {}", news.occasion()), changes);
+            document.section(&format!("What your {served}s last moved, {}", news.occasion()), changes);
         }
-        Err(why) => document.paragraph(format!("What your remote flags do is unknown: {}.", why.root_cause())),
+        Err(why) => document.paragraph(format!("What your {served}s do is unknown: {}.", why.root_cause())),
     }
 }

@@ -11,16 +11,17 @@ use anyhow::{Result, ensure};
 Examples:
   agentdiff 2.1.266 2.1.318
   agentdiff 2.1.266 2.1.318 --account all
+  agentdiff codex@0.143.0 codex@0.144.0
   agentdiff current latest --mine
   agentdiff current latest --text --key 'agent.Explore.*'
   agentdiff 2.1.266 latest --key 'limit.*' --key '*.request.model' --exit-code")]
 pub struct Arguments {
     /// The release that you have
     #[arg(value_name = "A")]
-    old: Rel,
+    pub old: Rel,
     /// The release that you move to
     #[arg(value_name = "B")]
-    new: Rel,
+    pub new: Rel,
     /// Compare what my own configuration does on each, and find the way back
     #[arg(long, conflicts_with = "silent")]
     mine: bool,
@@ -50,7 +51,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         || compared.json(),
         || {
             let mut document = facts::opening(&compared.snapshots());
-            document.title(compared.report().title(session.releases.product().name));
+            document.title(compared.report().title());
             compared.report().write(&mut document);
             document
         },

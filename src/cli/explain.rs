@@ -15,7 +15,7 @@ Examples:
 pub struct Arguments {
     /// A version, a tag, `current` or a path
     #[arg(value_name = "REL", default_value = "current")]
-    release: Rel,
+    pub release: Rel,
     /// Show only these agents, one a row; `*` stands for any text
     #[arg(long = "agent", value_name = "NAMES", value_delimiter = ',')]
     agents: Vec<String>,

@@ -1,9 +1,11 @@
+use super::products::PRODUCTS;
 use super::{Session, Status, output};
+use crate::claude::Claude;
 use crate::files;
 use crate::hook::{Hook, Hooks, Installation};
 use crate::lab::OBSERVING;
 use crate::render::{Document, words};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -64,10 +66,11 @@ impl Arguments {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let Session { releases, vendor, .. } = session;
+    let releases = &session.releases;
+    ensure!(releases.product().is_first, "the hook is for Claude Code only; leave out --product");
     let (host, policy) = (releases.host, arguments.policy.as_deref());
     let audience = session.is_account_named.then_some(&releases.audience);
-    let hook = Hook { releases, audience, hooks: *vendor, configuration: *vendor, transcripts: *vendor, policy };
+    let hook = Hook { releases, audience, hooks: &Claude, configuration: &Claude, products: &PRODUCTS, policy };
     match &arguments.action {
         Some(Action::Install { target, ledger, policy }) => {
             edit(session, target, Some(&Installation::for_host(host, *ledger, policy.clone())?))
@@ -85,14 +88,14 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
 
 fn edit(session: &Session, target: &SettingsFile, installation: Option<&Installation>) -> Result<()> {
     let host = session.releases.host;
-    let path = target.settings.clone().unwrap_or_else(|| session.vendor.settings_file(host));
+    let path = target.settings.clone().unwrap_or_else(|| Claude.settings_file(host));
     let mut events = Vec::new();
     let changed = files::edit(&path, |before| {
         let after = std::str::from_utf8(before)
             .context("it is not UTF-8")
-            .and_then(|before| session.vendor.edit_settings(host, before, installation))
+            .and_then(|before| Claude.edit_settings(host, before, installation))
             .with_context(|| format!("{} is left as it is", path.display()))?;
-        events = session.vendor.events_in(&after);
+        events = Claude.events_in(&after);
         Ok(after.into_bytes())
     })?;
     session.output.emit(

@@ -1,15 +1,16 @@
 use super::{Session, Status};
-use crate::releases::Install;
+use crate::installs::Install;
 use crate::render::{Document, Line};
 use anyhow::Result;
 use serde_json::json;
 
 pub fn run(session: &Session) -> Result<Status> {
     let host = session.releases.host;
-    let installs = session.releases.vendor.installs(host).unwrap_or_else(|nothing_found| {
-        session.releases.progress.warn(&nothing_found.to_string());
-        Vec::new()
-    });
+    let packaging = session.releases.vendor.packaging();
+    let installs = packaging.installs(host);
+    if installs.is_empty() {
+        session.releases.progress.warn(&packaging.nothing_found(host));
+    }
     session.output.emit(
         || json!({"installs": installs}),
         || {
@@ -28,6 +29,7 @@ pub fn run(session: &Session) -> Result<Status> {
                     session.releases.product().command
                 ));
             }
+            session.invocation.tools.mention_others(session.releases.product(), "list", host, &mut document);
             document
         },
     )?;

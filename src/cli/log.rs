@@ -45,7 +45,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         || json!({"to": newest, "changes": changes, "not_compared": blind_spots, "unknown": unknown().collect::<Vec<_>>()}),
         || {
             let mut document = Document::titled(format!("{}, for {}", releases.product().name, words::audience(accounts)));
-            report::log(&changes, accounts, &mut document);
+            report::log(releases.product(), &changes, accounts, &mut document);
             if changes.is_empty() {
                 document.paragraph(format!(
                     "No {}change is on record.",

@@ -13,22 +13,23 @@ mod list;
 mod log;
 mod manual;
 mod output;
+mod products;
 mod show;
 mod site;
 mod snapshot;
 mod stamp;
 mod text;
 
-use crate::claude::Claude;
-use crate::explain::{Configuration, Explainer};
+use crate::explain::Explainer;
 use crate::facts::Account;
 use crate::host::Host;
-use crate::releases::{Audience, Releases, Vendor};
+use crate::releases::{Audience, Releases};
 use crate::render::{Document, words};
 use anyhow::{Context, Result, anyhow, ensure};
 use arguments::{Cli, Command, Readership};
 use etcetera::BaseStrategy;
 use output::{Console, Output};
+use products::{Tool, Tools};
 use serde_json::Value;
 use std::process::ExitCode;
 
@@ -40,9 +41,19 @@ enum Status {
     NotEstablished = 3,
 }
 
-/// What every command works with.
+/// The command, and the machine that it is given on.
+#[derive(Clone, Copy)]
+struct Invocation<'i> {
+    cli: &'i Cli,
+    host: &'i Host,
+    tools: &'i Tools,
+    console: &'i Console,
+}
+
+/// What a command works with for one product.
 struct Session<'s> {
-    vendor: &'s Claude,
+    invocation: Invocation<'s>,
+    vendor: &'s dyn Tool,
     releases: Releases<'s>,
     output: Output,
     is_account_named: bool,
@@ -68,7 +79,7 @@ pub fn main() -> ExitCode {
         std::process::exit(INTERRUPTED.into());
     });
     let must_not_fail = matches!(&cli.command, Command::Hook(hook) if hook.is_event());
-    let result = run(cli, &console);
+    let result = run(&cli, &console);
     if crate::progress::ensure_not_interrupted().is_err() {
         return ExitCode::from(INTERRUPTED);
     }
@@ -84,36 +95,43 @@ pub fn main() -> ExitCode {
 
 const INTERRUPTED: u8 = 130;
 
-fn run(cli: Cli, console: &Console) -> Result<Status> {
-    let host = host()?;
-    let vendor = &Claude;
-    let audience = audience(&cli, vendor, &host)?;
-    let mut output = Output::new(cli.common.format, cli.command.formats())?;
-    if cli.command.readership() != Readership::Nobody {
-        output.answer_for(vendor.product(), &audience);
-    }
-    let releases = Releases::new(vendor, audience, &host, cli.common.options(&host)?, console);
-    let session = Session { vendor, releases, output, is_account_named: !cli.common.account.is_empty() };
-    match cli.command {
-        Command::Current(arguments) => current::run(&session, &arguments),
-        Command::Diff(arguments) => diff::run(&session, &arguments),
-        Command::Show(arguments) => show::run(&session, &arguments),
-        Command::List => list::run(&session),
-        Command::Snapshot(arguments) => snapshot::run(&session, &arguments),
-        Command::Log(arguments) => log::run(&session, &arguments),
-        Command::Explain(arguments) => explain::run(&session, &arguments),
-        Command::Stamp(arguments) => stamp::run(&session, &arguments),
-        Command::Check(arguments) => check::run(&session, &arguments),
-        Command::Hook(arguments) => hook::run(&session, &arguments),
-        Command::Audit(arguments) => audit::run(&session, &arguments),
-        Command::Changelog(arguments) => changelog::run(&session, &arguments),
-        Command::Site(arguments) => site::run(&session, &arguments),
-        Command::Completions { shell } => manual::completions(shell),
+fn run(cli: &Cli, console: &Console) -> Result<Status> {
+    let (host, tools) = (&host()?, &Tools::new(&cli.common));
+    let invocation = Invocation { cli, host, tools, console };
+    let session = || invocation.session(tools.of_command(cli, host)?);
+    match &cli.command {
+        Command::Current(arguments) => current::run(&session()?, arguments),
+        Command::Diff(arguments) => diff::run(&session()?, arguments),
+        Command::Show(arguments) => show::run(&session()?, arguments),
+        Command::List => list::run(&session()?),
+        Command::Snapshot(arguments) => snapshot::run(&session()?, arguments),
+        Command::Log(arguments) => log::run(&session()?, arguments),
+        Command::Explain(arguments) => explain::run(&session()?, arguments),
+        Command::Stamp(arguments) => stamp::run(&session()?, arguments),
+        Command::Check(arguments) => check::run(invocation, arguments),
+        Command::Hook(arguments) => hook::run(&session()?, arguments),
+        Command::Audit(arguments) => audit::run(&session()?, arguments),
+        Command::Changelog(arguments) => changelog::run(&session()?, arguments),
+        Command::Site(arguments) => site::run(&session()?, arguments),
+        Command::Completions { shell } => manual::completions(*shell),
         Command::Man { out } => manual::pages(out.as_deref()),
     }
 }
 
-fn audience(cli: &Cli, vendor: &Claude, host: &Host) -> Result<Audience> {
+impl<'i> Invocation<'i> {
+    fn session(self, vendor: &'i dyn Tool) -> Result<Session<'i>> {
+        let Self { cli, host, console, .. } = self;
+        let audience = audience(cli, vendor, host)?;
+        let mut output = Output::new(cli.common.format, cli.command.formats())?;
+        if cli.command.readership() != Readership::Nobody {
+            output.answer_for(vendor.product(), &audience);
+        }
+        let releases = Releases::new(vendor, audience, host, cli.common.options(host, vendor)?, console);
+        Ok(Session { invocation: self, vendor, releases, output, is_account_named: !cli.common.account.is_empty() })
+    }
+}
+
+fn audience(cli: &Cli, vendor: &dyn Tool, host: &Host) -> Result<Audience> {
     let (product, named) = (vendor.product(), &cli.common.account);
     let accounts = match cli.command.readership() {
         _ if matches!(cli.command, Command::Snapshot(_) | Command::Site(_)) => {

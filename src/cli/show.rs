@@ -15,7 +15,7 @@ Examples:
 pub struct Arguments {
     /// A version, a tag, `current` or a path
     #[arg(value_name = "REL")]
-    release: Rel,
+    pub release: Rel,
     /// The facts to show; a key may hold *
     #[arg(value_name = "KEY")]
     keys: Vec<String>,
@@ -60,7 +60,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                     Line::from(format!("{known} in all; add "))
                         .code("'*'")
                         .plain(" or a key such as ")
-                        .code("'agent.Explore.*'")
+                        .code(if releases.product().is_first { "'agent.Explore.*'" } else { "'session.*'" })
                         .plain(" to list them."),
                 );
             } else {

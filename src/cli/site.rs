@@ -1,5 +1,6 @@
-use super::{Session, Status};
+use super::{Invocation, Session, Status};
 use crate::facts::Weight;
+use crate::publish::{product_folder, site};
 use crate::render::Document;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
@@ -8,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// Marks a folder as one that `site` may write over.
 const MARK: &str = ".agentdiff-site";
 
-/// Write a static site of the shifts
+/// Write a static site of the shifts of every product
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  agentdiff site --out public\n  agentdiff site --out public --history snapshots --url https://example.com/a"
@@ -37,10 +38,24 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         written.with_context(|| format!("cannot write {}", path.display()))
     };
     write(MARK, "")?;
-    let accounts = session.releases.of_each();
-    let whole = |version: &semver::Version| session.releases.published(version, &accounts);
-    let logs = super::changelog::logs(&accounts, Weight::Detail)?;
-    crate::publish::site(&logs, &whole, arguments.url.as_deref().unwrap_or_default(), &write)?;
+    let Invocation { cli, tools, console, .. } = session.invocation;
+    let chosen = if cli.common.product.is_some() { vec![session.vendor] } else { tools.all().into() };
+    let (products, mut status) = (chosen.iter().map(|tool| tool.product()).collect::<Vec<_>>(), Status::Fine);
+    for tool in &chosen {
+        let folder = if chosen.len() > 1 { product_folder(tool.product()) } else { String::new() };
+        let address = arguments.url.as_ref().map(|url| format!("{url}{folder}")).unwrap_or_default();
+        let write_pages = || {
+            let releases = session.invocation.session(*tool)?.releases;
+            let accounts = releases.of_each();
+            let whole = |version: &semver::Version| releases.published(version, &accounts);
+            let logs = super::changelog::logs(&accounts, Weight::Detail)?;
+            site(&logs, &whole, &products, &address, &|path, contents| write(&format!("{folder}{path}"), contents))
+        };
+        if let Err(why) = write_pages() {
+            console.error(&format!("the pages of {} are incomplete: {why:#}", tool.product().name));
+            status = Status::Error;
+        }
+    }
     session.output.emit(
         || serde_json::json!({"files": files.load(Relaxed)}),
         || {
@@ -53,5 +68,5 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
             document
         },
     )?;
-    Ok(Status::Fine)
+    Ok(status)
 }

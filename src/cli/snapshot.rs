@@ -15,7 +15,8 @@ facts. Run it again to resume.
 Examples:
   agentdiff snapshot current
   agentdiff snapshot 2.1.300.. --out snapshots --strict
-  agentdiff snapshot 2.1.339.. --out snapshots --builds")]
+  agentdiff snapshot 2.1.339.. --out snapshots --builds
+  agentdiff snapshot 0.170.0.. --out snapshots --product codex")]
 pub struct Arguments {
     /// Releases, or ranges such as 2.1.266..2.1.318; `..` is every release
     #[arg(value_name = "REL|RANGE", required = true)]
@@ -37,6 +38,15 @@ enum RelOrRange {
     Many(Range),
 }
 
+impl Arguments {
+    pub fn releases(&self) -> Vec<&Rel> {
+        self.targets
+            .iter()
+            .filter_map(|target| if let RelOrRange::One(rel) = target { Some(rel) } else { None })
+            .collect()
+    }
+}
+
 impl std::str::FromStr for RelOrRange {
     type Err = anyhow::Error;
 
@@ -50,7 +60,7 @@ impl std::str::FromStr for RelOrRange {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let (releases, out) = (&session.releases, &arguments.out);
+    let (releases, out) = (&session.releases, &session.releases.own_folder_in(&arguments.out)?);
     let (mut filled, mut failed) = (Vec::new(), Vec::new());
     for target in &arguments.targets {
         let written = match target {

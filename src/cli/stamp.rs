@@ -17,7 +17,7 @@ Examples:
 pub struct Arguments {
     /// A version, a tag, `current` or a path
     #[arg(value_name = "REL")]
-    release: Rel,
+    pub release: Rel,
     /// The facts to claim; by default each agent's model and effort, and the limits
     #[arg(value_name = "KEY")]
     keys: Vec<String>,

@@ -129,6 +129,8 @@ pub struct Config {
     pub files: Vec<CopiedFile>,
     pub layout: Layout,
     pub surroundings: Surroundings,
+    /// The named set of settings that the release is started with.
+    pub profile: Option<String>,
     /// The main model, as `--model` would set it.
     pub parent: Option<String>,
     /// What each call to an agent names.

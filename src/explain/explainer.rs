@@ -54,7 +54,7 @@ impl Explainer<'_> {
         })?;
         let flags = self.flag_effects(release, &defaults, &config.surroundings)?;
         explanation.outcome.add_default_limits(&flags.applied_to(&defaults));
-        explanation.credit_flags(&flags);
+        explanation.credit_flags(&flags, self.releases.product());
         let (product, account, agents) = (self.releases.product(), self.releases.account, question.agents.clone());
         Explained { product, account, config, defaults, flags, explanation, remedy, by_parent, agents }.checked()
     }
@@ -91,7 +91,7 @@ impl Explainer<'_> {
     }
 
     pub fn as_snapshot(&self, outcome: &Outcome, defaults: &Snapshot) -> Snapshot {
-        outcome.snapshot(defaults, self.releases.vendor.revision(Witness::Observed))
+        outcome.snapshot(defaults, self.releases.vendor.revision(Witness::Observed).unwrap_or_default())
     }
 
     /// Lends `work` an oracle. The release is fetched and run only for answers that are not cached.
@@ -112,10 +112,11 @@ impl Explainer<'_> {
             Ok(shared(prober.get_or_init(|| configuration.prober(releases.lab(bundle)?, releases.account, defaults)))?
                 .as_ref())
         };
-        let revision = releases.vendor.revision(Witness::Observed);
-        let oracle = Oracle {
+        let revision = releases.vendor.revision(Witness::Observed).unwrap_or_default();
+        let mut oracle = Oracle {
             product: releases.product(),
             configuration,
+            models: releases.product().families.iter().map(ToString::to_string).collect(),
             identity: serde_json::json!([
                 releases.identity(release)?,
                 revision,
@@ -127,6 +128,11 @@ impl Explainer<'_> {
             fresh: releases.options.fresh,
             prober: &|| get_prober(),
         };
-        work(&oracle).context(NotObserved(defaults.version.clone()))
+        let failed = || NotObserved(defaults.version.clone());
+        if oracle.models.is_empty() {
+            oracle.models =
+                oracle.remembered("models", &Config::default(), |prober| Ok(prober.models())).with_context(failed)?;
+        }
+        work(&oracle).with_context(failed)
     }
 }

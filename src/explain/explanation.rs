@@ -2,6 +2,7 @@
 
 use super::remedy::Remedy;
 use super::{Cell, Field, FlagEffects, Goal, Item, Outcome};
+use crate::facts::Product;
 use crate::render::words::list;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -62,11 +63,11 @@ impl Explanation {
     }
 
     /// Names the remote flags behind each model and effort that no setting decides.
-    pub fn credit_flags(&mut self, flags: &FlagEffects) {
+    pub fn credit_flags(&mut self, flags: &FlagEffects, product: &Product) {
         for cell in self.outcome.cells().into_iter().filter(|cell| cell.1 != Field::Limit) {
             let names = flags.setting(&Outcome::key(&cell));
             if !names.is_empty() {
-                self.causes.entry(cell).or_insert_with(|| vec![format!("the remote flag {}", list(names))]);
+                self.causes.entry(cell).or_insert_with(|| vec![format!("the {} {}", product.served, list(names))]);
             }
         }
     }

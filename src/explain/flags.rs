@@ -16,6 +16,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// How much of a flag's value a sentence shows.
 const LONGEST_VALUE: usize = 40;
+/// A longer value is a document, with a vendor's prompts in it, and is left out of results.
+const LONGEST_KEPT: usize = 4_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mover {
@@ -149,7 +151,10 @@ fn find(
             effects.facts.insert(key, fact);
         }
     }
-    let mover = |(name, moves): (String, _)| Mover { value: surroundings.flags[&name].clone(), name, moves };
+    let mover = |(name, moves): (String, _)| {
+        let value = Some(&surroundings.flags[&name]).filter(|value| value.to_string().len() <= LONGEST_KEPT);
+        Mover { value: value.cloned().unwrap_or_default(), name, moves }
+    };
     effects.flags = moves.into_iter().map(mover).collect();
     Ok(effects)
 }
@@ -264,6 +269,7 @@ impl FlagEffects {
     /// A sentence for each cause, with the flags behind it.
     fn lines_since(&self, earlier: &Self, defaults: &Snapshot) -> Vec<Line> {
         let shown = |name: &String| match self.flags.iter().find(|flag| flag.name == *name) {
+            Some(flag) if flag.value.is_null() => name.clone(),
             Some(flag) => {
                 format!("{name} is {}", flag.value.to_string().chars().take(LONGEST_VALUE).collect::<String>())
             }

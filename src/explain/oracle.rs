@@ -1,17 +1,23 @@
 //! Asks a release what it does under a configuration, and remembers each answer.
 
-use super::{Config, Configuration, CopiedFile, Encoding, Item, Layout, LimitProbe, Original, Outcome, Prober};
+use super::{
+    Config, Configuration, CopiedFile, Encoding, Field, Item, Layout, LimitProbe, Original, Outcome, Prober, Role,
+    Target,
+};
 use crate::facts::{Product, key};
 use crate::files;
 use crate::parallel::both;
 use crate::store::Cache;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeSet;
 
 pub struct Oracle<'o> {
     pub product: &'o Product,
     pub configuration: &'o dyn Configuration,
+    /// Those that are tried in place of the user's.
+    pub models: Vec<String>,
     /// What answers are cached under: the release, the experiments and this host.
     pub identity: String,
     pub cache: &'o Cache,
@@ -25,9 +31,22 @@ impl Oracle<'_> {
         self.configuration.role(item).limit()
     }
 
+    /// The limits that a setting may move.
+    pub fn limits_at_stake(&self, item: &Item) -> Vec<&'static str> {
+        match self.configuration.role(item) {
+            Role::Picks(_, Target::Limit(key)) => vec![key],
+            Role::Picks(Field::Model, Target::Main(_)) | Role::Influences
+                if self.configuration.has_limits_by_model() =>
+            {
+                vec![key::SPAWN_DEPTH, key::CONCURRENT]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Models and efforts, also while the user plans, and the limits that the configuration sets.
     pub fn observe(&self, config: &Config) -> Result<Outcome> {
-        let limits: Vec<_> = config.items.iter().filter_map(|item| self.limit_of(item)).collect();
+        let limits: Vec<_> = config.items.iter().flat_map(|item| self.limits_at_stake(item)).collect();
         self.observe_planning(config, &limits)
     }
 
@@ -36,6 +55,9 @@ impl Oracle<'_> {
         let planning = || (!is_plain).then(|| self.rows(&config.changed(|config| config.is_planning = true)));
         let (planning, outcome) = both(planning, || self.observe_with(config, limits));
         let (mut planning, outcome) = (planning.transpose()?.unwrap_or_default().rows, outcome?);
+        if let Some(why) = &outcome.refusal {
+            bail!("it refuses to start: {why}");
+        }
         planning.retain(|name, row| outcome.rows.get(name).is_some_and(|usual| usual.model != row.model));
         Ok(Outcome { planning, ..outcome })
     }
@@ -48,8 +70,11 @@ impl Oracle<'_> {
 
     pub fn observe_with(&self, config: &Config, limits: &[&str]) -> Result<Outcome> {
         let mut outcome = self.rows(config)?;
+        if outcome.refusal.is_some() {
+            return Ok(outcome);
+        }
         let only_limits = self.only_limits(config, &outcome);
-        for limit in limits {
+        for limit in limits.iter().collect::<BTreeSet<_>>() {
             let (question, probe) = if *limit == key::SPAWN_DEPTH {
                 ("depth", LimitProbe::Depth)
             } else {
@@ -63,6 +88,9 @@ impl Oracle<'_> {
 
     /// The limits that the release accepts, each in a file that holds nothing else.
     fn only_limits(&self, config: &Config, rows: &Outcome) -> Config {
+        if self.configuration.has_limits_by_model() {
+            return config.changed(|config| config.agents.clear());
+        }
         let is_accepted = |item: &Item| item.file.as_ref().is_none_or(|file| !rows.skipped_files.contains_key(file));
         let items = config.items.iter().filter(|item| self.limit_of(item).is_some() && is_accepted(item));
         let items: Vec<_> = items.cloned().collect();

@@ -82,8 +82,9 @@ pub enum Mend {
     Start,
     Name,
     Description,
+    Prompt,
     /// Writes the frontmatter anew, which includes all the others.
-    Frontmatter,
+    Whole,
 }
 
 /// The file of an agent, or of a skill that runs as one.
@@ -104,7 +105,7 @@ pub struct AgentFile {
     /// Files that have the same are read alike, whatever the parser. Nothing if that is in doubt.
     #[serde(skip)]
     pub likeness: Option<String>,
-    /// The first line that is not valid YAML.
+    /// The first line that cannot be parsed.
     #[serde(skip)]
     pub faulty_line: Option<usize>,
     /// The repairs that would change it.

@@ -48,6 +48,8 @@ pub struct Outcome {
     pub skipped_files: BTreeMap<String, String>,
     /// The ids of the plugins that it loaded, if it tells.
     pub plugins: Option<Vec<String>>,
+    /// Why the release does not start at all under the configuration, in its own words. There are no rows then.
+    pub refusal: Option<String>,
 }
 
 impl Outcome {

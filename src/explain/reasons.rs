@@ -25,6 +25,8 @@ pub enum Reason {
     Ignored { is_placed: bool },
     /// The agent's file bears on it as a subagent only.
     NotAsMain,
+    /// The limit holds only under another main model.
+    NotUnderModel { model: String, other: String },
     /// Another model is sent the value.
     NotOfModel { model: String, value: String, sent: Value },
     /// Other values bear on the cell, and this one is not sent. `levels` are given where it is none of them.
@@ -46,6 +48,9 @@ impl Reason {
             Self::Ignored { is_placed: true } => "this release ignores it there".into(),
             Self::Ignored { is_placed: false } => "this release ignores it".into(),
             Self::NotAsMain => "it applies to that agent as a subagent, but not as the main conversation".into(),
+            Self::NotUnderModel { model, other } => {
+                format!("this release ignores it while the main model is {model}, though not under {other}")
+            }
             Self::NotOfModel { model, sent: Value::Null, .. } => format!("{model} takes no effort"),
             Self::NotOfModel { model, value, sent } => format!("{model} has no `{value}`, so {}", instead(sent)),
             Self::NotSent { value, sent, levels: None } => {
@@ -92,6 +97,12 @@ impl Reasons<'_, '_> {
                 value,
                 sent,
             });
+        }
+        if cell.1 == Field::Limit
+            && !is_steered
+            && let Some(other) = self.model_that_honours(subject, cell)?
+        {
+            return Ok(Reason::NotUnderModel { model: outcome.rows[MAIN].model.clone(), other });
         }
         if is_steered {
             let is_no_level = cell.1 == Field::Effort && !oracle.product.efforts.contains(&value.as_str());
@@ -146,7 +157,7 @@ impl Reasons<'_, '_> {
 
     /// The dearest models take the most levels.
     fn works_on_another_model(&self, subject: Subject, value: &str, cell: &Cell) -> Result<bool> {
-        for family in self.bench.oracle.product.families.iter().rev().take(2) {
+        for family in self.bench.oracle.models.iter().rev().take(2) {
             let moved = self.bench.config.changed(|config| {
                 config.parent = Some(family.to_string());
                 for file in config.agents.iter_mut().filter(|file| file.value(Field::Effort).is_some()) {
@@ -159,6 +170,16 @@ impl Reasons<'_, '_> {
             }
         }
         Ok(false)
+    }
+
+    fn model_that_honours(&self, subject: Subject, limit: &Cell) -> Result<Option<String>> {
+        let Bench { oracle, config, .. } = self.bench;
+        let Some(model) = oracle.models.last().filter(|_| oracle.configuration.has_limits_by_model()) else {
+            return Ok(None);
+        };
+        let moved = config.changed(|config| config.parent = Some(model.clone()));
+        let is_steered = self.value(&moved, limit)? != self.value(&self.steered(&moved, subject, limit.1), limit)?;
+        Ok(is_steered.then(|| model.clone()))
     }
 
     fn works_as_subagent(&self, value: &str, field: Field) -> bool {

@@ -152,8 +152,9 @@ impl<'p, 'o> Plan<'p, 'o> {
 
     /// Runs the way, and keeps it if it reaches the goal and undoes no earlier one.
     fn confirmed(&self, mut way: Way, goal: &Goal) -> Result<Option<Way>> {
-        let limits: Vec<_> =
-            goal.cells.iter().filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
+        let cells = self.goals.iter().chain([goal]).flat_map(|goal| &goal.cells);
+        let mut limits: Vec<_> = cells.filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
+        limits.extend(way.settings.iter().flat_map(|item| self.oracle.limits_at_stake(item)));
         let observe = if self.covers_planning { Oracle::observe_planning } else { Oracle::observe_with };
         let mut outcome = observe(self.oracle, &way.config, &limits)?;
         outcome.limits = way.outcome.limits.into_iter().chain(outcome.limits).collect();
@@ -177,7 +178,7 @@ impl<'p, 'o> Plan<'p, 'o> {
     fn with_settings(&self, settings: &[Assignment], (scope, file): (Scope, Option<String>)) -> Way {
         let mut way = self.now().clone();
         for (path, value) in settings.iter().cloned() {
-            let item = Item { scope, file: file.clone(), path, value: value.into() };
+            let item = Item { scope, file: file.clone(), path, value };
             for items in [&mut way.config.items, &mut way.settings] {
                 items.retain(|other| (&other.file, &other.path) != (&item.file, &item.path));
                 items.push(item.clone());

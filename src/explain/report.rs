@@ -81,7 +81,7 @@ impl Explained {
             "by_parent": self.by_parent.iter().map(under).collect::<Value>(),
             "flags": self.flags.flags,
             "provider": provider(self.account, &self.config.surroundings),
-            "assumed": assumptions(self.account, &self.config.surroundings),
+            "assumed": assumptions(self.product, self.account, &self.config.surroundings),
         })
     }
 
@@ -99,12 +99,15 @@ impl Explained {
         if self.agents.is_empty() {
             self.write_limits(&mut document);
         }
-        document.section("What your remote flags do to the defaults", self.flags.lines(&self.defaults));
+        document.section(
+            &format!("What your {}s do to the defaults", self.product.served),
+            self.flags.lines(&self.defaults),
+        );
         let idle: Vec<_> = self.explanation.idle.iter().map(Item::described).collect();
         if !idle.is_empty() {
             document.paragraph(format!("Set, but changing none of the above: {}.", words::short_list(&idle, 5)));
         }
-        write_assumptions(self.account, &self.config, &mut document);
+        write_assumptions(self.product, self.account, &self.config, &mut document);
         document
     }
 
@@ -162,9 +165,9 @@ pub fn write_unexamined(unexamined: &[String], document: &mut Document) {
     }
 }
 
-pub fn write_assumptions(account: &Account, config: &Config, document: &mut Document) {
+pub fn write_assumptions(product: &Product, account: &Account, config: &Config, document: &mut Document) {
     write_unexamined(&config.remarks.unexamined, document);
-    document.remark(assumptions(account, &config.surroundings));
+    document.remark(assumptions(product, account, &config.surroundings));
 }
 
 /// Who answers the requests, if not the vendor itself.
@@ -175,7 +178,7 @@ pub fn provider(account: &Account, surroundings: &Surroundings) -> Option<&'stat
     }
 }
 
-pub fn assumptions(account: &Account, surroundings: &Surroundings) -> String {
+pub fn assumptions(product: &Product, account: &Account, surroundings: &Surroundings) -> String {
     let regions: Vec<_> = surroundings.variables.iter().filter(|(name, _)| name.contains("REGION")).collect();
     let place = match account.payment {
         Payment::Provider if regions.is_empty() => " No variable names a region, so one in the US was taken.".into(),
@@ -187,9 +190,10 @@ pub fn assumptions(account: &Account, surroundings: &Surroundings) -> String {
         }
         _ => String::new(),
     };
+    let served = product.served;
     match surroundings.flags.len() {
-        _ if let Some(why) = &surroundings.unreadable => format!("Your remote flags are unknown: {why}.{place}"),
-        0 => format!("No remote flags are cached for this account, so they were at their fallbacks.{place}"),
-        flags => format!("The release was given your {}.{place}", words::count(flags, "cached remote flag")),
+        _ if let Some(why) = &surroundings.unreadable => format!("Your {served}s are unknown: {why}.{place}"),
+        0 => format!("No {served}s are cached for this account, so they were at their fallbacks.{place}"),
+        flags => format!("The release was given your {}.{place}", words::count(flags, &format!("cached {served}"))),
     }
 }

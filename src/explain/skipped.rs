@@ -42,7 +42,7 @@ pub fn mend(bench: Bench) -> Result<BTreeMap<usize, Vec<Mend>>> {
     let tries = |file: &AgentFile| {
         let mut tries: Vec<_> = file.possible_mends.iter().map(|mend| vec![*mend]).collect();
         tries.extend((tries.len() > 1).then(|| file.possible_mends.clone()));
-        tries.push(vec![Mend::Frontmatter]);
+        tries.push(vec![Mend::Whole]);
         tries.into_iter()
     };
     let mut waiting: BTreeMap<_, _> = unused(bench).map(|(number, file)| (number, tries(file))).collect();
@@ -56,7 +56,9 @@ pub fn mend(bench: Bench) -> Result<BTreeMap<usize, Vec<Mend>>> {
             round.iter().for_each(|(number, mends)| config.agents[*number].mends.clone_from(mends));
         });
         let outcome = bench.oracle.rows(&config)?;
-        mended.extend(round.into_iter().filter(|(number, _)| outcome.uses_file(*number)));
+        let is_taken =
+            |number: usize| outcome.uses_file(number) || outcome.refused.contains(&config.agents[number].agent);
+        mended.extend(round.into_iter().filter(|(number, _)| is_taken(*number)));
         waiting.retain(|number, _| !mended.contains_key(number));
     }
 }
@@ -70,8 +72,9 @@ pub fn agent_files(bench: Bench, mended: &BTreeMap<usize, Vec<Mend>>, trials: &[
         let winner = outcome.rows.get(&file.agent).and_then(|row| config.agents.get(row.file?));
         match (mended.get(&number), winner) {
             (Some(mends), _) => {
-                let (faults, actions): (Vec<_>, Vec<_>) = mends.iter().map(|mend| told(*mend, file)).unzip();
-                let line = file.faulty_line.filter(|_| mends == &[Mend::Frontmatter]);
+                let (faults, actions): (Vec<_>, Vec<_>) =
+                    mends.iter().map(|mend| bench.oracle.configuration.tell_mend(*mend, file)).unzip();
+                let line = file.faulty_line.filter(|_| mends == &[Mend::Whole]);
                 Ineffective {
                     remedy: Some(Remedy { action: list(actions), ..Remedy::default() }),
                     ..because(&format!("this release skips it, since {}", list(faults)))
@@ -86,22 +89,4 @@ pub fn agent_files(bench: Bench, mended: &BTreeMap<usize, Vec<Mend>>, trials: &[
         }
     };
     unused(bench).map(explained).collect()
-}
-
-/// The fault that a repair takes away, and the repair.
-fn told(mend: Mend, file: &AgentFile) -> (&'static str, &'static str) {
-    match mend {
-        Mend::Encoding => ("it is in UTF-16", "save it as UTF-8"),
-        Mend::ByteOrderMark => ("it starts with a byte order mark", "save it as UTF-8 without one"),
-        Mend::LineEnds => ("it has carriage returns", "save it with LF line ends"),
-        Mend::Start => ("something stands before its first `---`", "make `---` its first line"),
-        Mend::Name => ("it has no `name`", "add a `name:` line"),
-        Mend::Description => ("it has no `description`", "add a `description:` line"),
-        Mend::Frontmatter if file.faulty_line.is_some() => {
-            ("its frontmatter is not valid YAML", "make it valid YAML, between two lines of `---`")
-        }
-        Mend::Frontmatter => {
-            ("it refuses something in its frontmatter", "keep only `name`, `description`, `model` and `effort` there")
-        }
-    }
 }

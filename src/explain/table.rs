@@ -106,7 +106,8 @@ impl Explained {
         self.sentences(|name| {
             let model = &self.explanation.outcome.rows[name].model;
             let before = format!("`{model}` is no alias and no {brand} model, so the API would refuse ");
-            (is_direct && self.product.family(model).is_none()).then(|| (before, ".".into()))
+            (is_direct && !self.product.families.is_empty() && !self.product.is_model(model))
+                .then(|| (before, ".".into()))
         })
     }
 

@@ -71,9 +71,8 @@ impl Bench<'_, '_> {
     }
 
     fn try_together(&self, numbers: &[usize]) -> Result<Trial> {
-        let limits =
-            numbers.iter().filter_map(|number| self.oracle.configuration.role(&self.config.items[*number]).limit());
-        let limits: Vec<_> = limits.collect();
+        let limits: Vec<_> =
+            numbers.iter().flat_map(|number| self.oracle.limits_at_stake(&self.config.items[*number])).collect();
         let observe = |config: Config| {
             let mut outcome = self.oracle.observe_with(&config, &limits)?;
             outcome.limits = self.outcome.limits.clone().into_iter().chain(outcome.limits).collect();
@@ -101,7 +100,8 @@ impl Bench<'_, '_> {
     /// Gives a setting that picks a value another one.
     pub fn steer(&self, item: &mut Item) {
         if let Role::Picks(field, _) = self.oracle.configuration.role(item) {
-            item.value = self.another(field, &item.text()).into();
+            let other = self.another(field, &item.text());
+            item.value = other.parse::<u32>().ok().filter(|_| item.value.is_number()).map_or(other.into(), Into::into);
         }
     }
 
@@ -118,9 +118,10 @@ impl Bench<'_, '_> {
     pub fn another(&self, field: Field, value: &str) -> String {
         let product = self.oracle.product;
         let choices = match field {
-            Field::Model => product.families,
-            Field::Effort => product.efforts,
-            _ => &["2", "4"],
+            Field::Model => self.oracle.models.iter().map(String::as_str).collect(),
+            // Every model that has levels has these.
+            Field::Effort => vec!["low", "medium", "high"],
+            _ => vec!["2", "4"],
         };
         let is_free = |choice: &&&str| {
             let is_redefined = |item: &Item| item.is_variable() && item.name().contains(&choice.to_uppercase());

@@ -7,7 +7,7 @@ use super::report::{assumptions, ineffective_lines, provider, write_assumptions}
 use super::{Cell, Config, Explainer, Field, FlagEffects, Goal, Outcome};
 use crate::diff::{self, Diff};
 use crate::facts::key::MAIN;
-use crate::facts::{Account, Change, Snapshot};
+use crate::facts::{Account, Change, Product, Snapshot};
 use crate::parallel::both;
 use crate::releases::{Rel, Resolved};
 use crate::render::story::{self, Entry};
@@ -17,6 +17,7 @@ use semver::Version;
 use serde_json::{Value, json};
 
 pub struct Upgrade {
+    product: &'static Product,
     account: &'static Account,
     config: Config,
     pub from: Version,
@@ -82,6 +83,7 @@ impl Explainer<'_> {
         })?;
         let flags = self.flag_effects(&release, &new.defaults, &config.surroundings)?;
         Ok(Upgrade {
+            product: self.releases.product(),
             account: self.releases.account,
             flag_lines: flags.lines(&new.defaults),
             flags,
@@ -98,7 +100,9 @@ impl Explainer<'_> {
 
     /// A line if an upgrade changed what the configuration does, or if that could not be told.
     pub fn upgrade_line(&self, previous: &Snapshot, installed: &Resolved) -> Option<String> {
-        let command = format!("`agentdiff {} current --mine`", previous.version);
+        let product = self.releases.product();
+        let command =
+            format!("`agentdiff {} {} --mine`", product.release(&previous.version), product.release("current"));
         match self.moved_rows(previous, installed) {
             Ok(rows) if rows.is_empty() => None,
             Ok(rows) => Some(format!(
@@ -176,7 +180,7 @@ impl Upgrade {
             "unexamined": self.config.remarks.unexamined,
             "flags": self.flags.flags,
             "provider": provider(self.account, &self.config.surroundings),
-            "assumed": assumptions(self.account, &self.config.surroundings),
+            "assumed": assumptions(self.product, self.account, &self.config.surroundings),
         })
     }
 
@@ -200,9 +204,12 @@ impl Upgrade {
         }
         let ineffective = ineffective_lines(&self.ineffective.iter().collect::<Vec<_>>());
         document.section(&format!("Without effect on {to}, in whole or in part"), ineffective);
-        document.section(&format!("What your remote flags do to the defaults of {to}"), self.flag_lines.clone());
+        document.section(
+            &format!("What your {}s do to the defaults of {to}", self.product.served),
+            self.flag_lines.clone(),
+        );
         document.section("Not compared", report::not_compared(&self.diff.not_compared, true));
-        write_assumptions(self.account, &self.config, &mut document);
+        write_assumptions(self.product, self.account, &self.config, &mut document);
         document
     }
 }

@@ -1,15 +1,16 @@
 //! What must be known about a vendor's configuration to explain it.
 
-use super::{AgentFile, Config, Field, Goal, Item, Outcome, Scope, Surroundings};
+use super::{AgentFile, Config, Field, Goal, Item, Mend, Outcome, Scope, Surroundings};
 use crate::facts::{Account, Fact, Snapshot, Testimony};
 use crate::host::Host;
 use crate::lab::Lab;
 use crate::releases::Audience;
 use anyhow::Result;
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// A setting's place in its file, and its value.
-pub type Assignment = (Vec<String>, String);
+pub type Assignment = (Vec<String>, Value);
 
 pub trait Configuration: Sync {
     /// Gathers the user's configuration. Files are only read.
@@ -20,6 +21,8 @@ pub trait Configuration: Sync {
     /// Tries `NAME=value` in place of wherever that variable is set now. An empty value unsets it.
     fn try_variable(&self, config: &mut Config, assignment: &str) -> Result<()>;
     fn role(&self, item: &Item) -> Role;
+    /// Whether the limits depend on the main model, and so on nearly every setting.
+    fn has_limits_by_model(&self) -> bool;
     /// Whether a value leaves the choice to the release.
     fn defers(&self, value: &str) -> bool;
     /// Sets of settings that may reach a goal, the smallest first.
@@ -30,11 +33,17 @@ pub trait Configuration: Sync {
     fn new_agent_file(&self, config: &Config, name: &str, scope: Scope) -> AgentFile;
     /// What to write into an agent's file so that it has its edits.
     fn agent_text(&self, file: &AgentFile, is_new: bool) -> String;
+    /// The fault that a repair takes away, and the repair as the user would make it.
+    fn tell_mend(&self, mend: Mend, file: &AgentFile) -> (&'static str, &'static str);
     fn prober<'l>(&self, lab: Lab<'l>, account: &'static Account, defaults: &Snapshot) -> Result<Box<dyn Prober + 'l>>;
 }
 
 /// Runs one release under copies of configurations.
 pub trait Prober: Send + Sync {
+    /// Models that can be tried in place of the user's, for a product that has no families.
+    fn models(&self) -> Vec<String> {
+        Vec::new()
+    }
     /// Each agent's model and effort.
     fn choices(&self, config: &Config) -> Result<Outcome>;
     fn limits(&self, config: &Config, probe: LimitProbe) -> Result<BTreeMap<String, Fact>>;

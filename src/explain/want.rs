@@ -173,7 +173,7 @@ fn rivals(oracle: &Oracle, plan: &Plan, goal: &Goal) -> Result<Vec<String>> {
     }
     let first_setting = tries.len();
     for settings in oracle.configuration.settings_for(&Goal { value: other.into(), ..goal.clone() }, outcome) {
-        let item = |(path, value): (_, String)| Item { scope: Scope::Local, file: None, path, value: value.into() };
+        let item = |(path, value)| Item { scope: Scope::Local, file: None, path, value };
         let items: Vec<_> = settings.into_iter().map(item).collect();
         let names = list(items.iter().map(|item| format!("`{}`", item.name())));
         tries.push((names, config.changed(|config| config.items.extend(items))));

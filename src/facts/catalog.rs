@@ -394,6 +394,13 @@ pub static CATALOG: &[Kind] = &[
         ..OF_MODEL
     },
     Kind {
+        keys: &["model.*.spawn_depth", "model.*.concurrent_subagents"],
+        meaning: "The limit under this main model, where that decides it. One model is run of each kind that the catalog has",
+        witnesses: &[Observed],
+        ranking: Ranking::Numbers,
+        ..OF_MODEL
+    },
+    Kind {
         keys: &["model.*.price"],
         meaning: "Dollars a million tokens: `{input, output}`",
         label: "list price",
@@ -484,8 +491,14 @@ pub static CATALOG: &[Kind] = &[
         ..Kind::PLAIN
     },
     Kind {
+        keys: &[FEATURES],
+        meaning: "`true` for a feature that the release lists as on by default",
+        witnesses: &[Observed],
+        ..Kind::PLAIN
+    },
+    Kind {
         keys: &["precedence.model"],
-        meaning: "What decides a subagent's model, strongest first, out of `call`, `definition`, `env` and `session`",
+        meaning: "What decides a subagent's model, strongest first, out of `call`, `definition`, `env`, `setting` and `session`",
         notes: &[
             "{subagents}|{subagent variable} + model|{subagent variable}_model + preced|overrid|choose|parameter|specify",
         ],
@@ -498,6 +511,27 @@ pub static CATALOG: &[Kind] = &[
         notes: &["{subagents}|{subagent variable} + effort|{subagent variable}_effort + add|preced|overrid|parameter"],
         topic: &["{subagents}|{subagent variable}|agent + effort|{subagent variable}_effort"],
         ..PRECEDENCE
+    },
+    Kind {
+        keys: &[key::SPAWNS_BY_DEFAULT],
+        meaning: "Whether subagents are on by default. If not, the facts about them are with them switched on",
+        wording: Wording::Switch(
+            "Subagents are now on by default",
+            "The release has subagents, but they are off by default",
+        ),
+        order: 0,
+        notes: &["{subagents}|multi-agent + default|enabl"],
+        ..SEEN
+    },
+    Kind {
+        keys: &["tool.spawn.forks"],
+        meaning: "Whether a subagent gets its parent's conversation when the call does not say",
+        wording: Wording::Switch(
+            "A subagent now gets a copy of its parent's whole conversation by default",
+            "A subagent starts without its parent's conversation by default",
+        ),
+        notes: &["{subagents} + fork + default"],
+        ..SEEN
     },
     Kind {
         keys: &["tool.spawn.name"],
@@ -617,12 +651,13 @@ pub fn families_of(witness: Witness) -> &'static [&'static str] {
     }
 }
 
+pub const FEATURES: &str = "feature.*.enabled";
 pub const VARIABLES: &str = "env.*.exists";
 /// No reader finds them all, so a gap of this pattern is no failure.
 pub const FALLBACKS: &str = "env.*.default";
 
-/// The agent that runs most often, so that what hits it leads a report, with what hits the main conversation.
-pub const BUSIEST_AGENT: &str = "Explore";
+/// Each product's agent that runs most often, so that what hits it leads a report, with what hits the main conversation.
+pub const BUSIEST_AGENTS: [&str; 2] = ["Explore", "explorer"];
 
 /// A size that moves by less than a tenth has only drifted.
 pub fn is_jump(from: &Value, to: &Value) -> bool {

@@ -73,6 +73,9 @@ pub enum Login {
 pub enum RemoteFlags {
     #[serde(rename = "at their fallbacks")]
     AtFallbacks,
+    /// For a product whose defaults are served as a catalog of models.
+    #[serde(rename = "its bundled catalog of models")]
+    BundledCatalog,
     #[serde(untagged)]
     Other(String),
 }
@@ -107,6 +110,7 @@ impl Conditions {
             Condition::System => self.platform.0.clone(),
             Condition::Memory => in_words(&self.memory),
             Condition::Login => in_words(&self.login),
+            Condition::RemoteFlags if self.remote_flags == RemoteFlags::BundledCatalog => in_words(&self.remote_flags),
             Condition::RemoteFlags => format!("remote flags {}", in_words(&self.remote_flags)),
         }
     }
@@ -119,7 +123,7 @@ impl fmt::Display for Conditions {
         // A report names its account in its title.
         let login = match self.login {
             Login::Key | Login::Plan | Login::Provider => String::new(),
-            _ => format!("{}, ", self.describe(Condition::Login)),
+            _ => format!("{} and ", self.describe(Condition::Login)),
         };
         write!(out, "Observed on {platform} ({memory}) with {login}{flags}.")
     }

@@ -131,6 +131,7 @@ pub const MAIN: &str = "main";
 pub const SPAWN_DEPTH: &str = "limit.spawn_depth";
 pub const CONCURRENT: &str = "limit.concurrent_subagents";
 pub const PER_SESSION: &str = "limit.subagents_per_session";
+pub const SPAWNS_BY_DEFAULT: &str = "tool.spawn.enabled";
 
 /// Up to three of `known` that `mistyped` may have meant.
 pub fn suggestions<'k>(mistyped: &str, known: impl Iterator<Item = &'k str>) -> Vec<&'k str> {

@@ -85,6 +85,8 @@ pub enum Wording {
     /// A size that drifts, so that only a jump is worth a sentence.
     Size,
     Background,
+    /// The first sentence if it becomes true, the second if false.
+    Switch(&'static str, &'static str),
     Existence,
     Offer,
     Tools,

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 pub struct Product {
     /// As snapshots spell it.
     pub id: &'static str,
+    /// Files, claims and commands that name no product are about the first.
+    pub is_first: bool,
     pub name: &'static str,
     pub vendor: &'static str,
     /// What the user types to start it.
@@ -15,7 +17,9 @@ pub struct Product {
     pub feed_id: &'static str,
     /// The ways of paying for it. The first is that of files that name none, and lends the others what they share.
     pub accounts: &'static [Account],
-    /// Model families, cheapest first. Each is also an alias.
+    /// It is observed in a terminal as well as headless.
+    pub has_surfaces: bool,
+    /// Model families, cheapest first. Each is also an alias. None if its models have no such order.
     pub families: &'static [&'static str],
     /// Effort levels, lowest first.
     pub efforts: &'static [&'static str],
@@ -23,12 +27,14 @@ pub struct Product {
     pub model_prefix: &'static str,
     /// A model's id, for the examples in a message or a legend.
     pub example_model: &'static str,
-    /// The official notes as text, and as a page whose anchors are versions without their dots.
+    /// The official notes as text, and as a page whose anchors are versions without their dots. Empty if none.
     pub notes_address: &'static str,
     pub notes_page: &'static str,
     /// In lower case, how its notes speak of providers in general, and what its subagents' variables begin with.
     pub provider_terms: &'static [&'static str],
     pub subagent_variable: &'static str,
+    /// What its vendor serves to a login, and so moves defaults with no upgrade. One of them, as a noun.
+    pub served: &'static str,
 }
 
 /// A way of paying for a product: a key, a plan or a cloud provider.
@@ -57,6 +63,26 @@ pub enum Payment {
 }
 
 impl Product {
+    /// Its id as a snapshot or a stamp holds it.
+    pub fn stated(&self) -> Option<String> {
+        (!self.is_first).then(|| self.id.to_owned())
+    }
+
+    /// How a command names one of its releases.
+    pub fn release(&self, name: impl std::fmt::Display) -> String {
+        if self.is_first { name.to_string() } else { format!("{}@{name}", self.id) }
+    }
+
+    /// The part of the cache, the state or a history that is this product's.
+    pub fn folder_in(&self, folder: &Path) -> PathBuf {
+        if self.is_first { folder.to_owned() } else { folder.join(self.id) }
+    }
+
+    /// Whether a snapshot is of one of its releases.
+    pub fn owns(&self, snapshot: &Snapshot) -> bool {
+        snapshot.product.as_ref().map_or(self.is_first, |id| id == self.id)
+    }
+
     pub fn first_account(&self) -> &'static Account {
         &self.accounts[0]
     }
@@ -87,6 +113,11 @@ impl Product {
         self.family_rank(model).map(|rank| self.families[rank])
     }
 
+    /// Whether a word names one of its models, or a family of them.
+    pub fn is_model(&self, word: &str) -> bool {
+        if self.families.is_empty() { word.starts_with(self.model_prefix) } else { self.family(word).is_some() }
+    }
+
     pub fn effort_rank(&self, effort: &str) -> Option<usize> {
         self.efforts.iter().position(|level| *level == effort)
     }
@@ -107,7 +138,8 @@ impl Track {
 
     /// The part of the cache or of the state that is this track's.
     pub fn folder_in(&self, folder: &Path) -> PathBuf {
-        if self.is_first() { folder.to_owned() } else { folder.join("accounts").join(self.account.name) }
+        let folder = self.product.folder_in(folder);
+        if self.is_first() { folder } else { folder.join("accounts").join(self.account.name) }
     }
 
     /// The account's name as a snapshot of this track holds it.
@@ -117,7 +149,7 @@ impl Track {
 
     /// This track's part of a snapshot, if it has one.
     pub fn part_of(&self, mut snapshot: Snapshot) -> Option<Snapshot> {
-        if snapshot.product.as_ref().is_some_and(|product| product != self.product.id) {
+        if !self.product.owns(&snapshot) {
             return None;
         }
         let mut others = std::mem::take(&mut snapshot.accounts);

@@ -11,8 +11,9 @@ mod vendor;
 
 pub use vendor::{Hooks, Installation, Occasion};
 
-use crate::audit::{self, Transcripts};
+use crate::audit;
 use crate::explain::{Configuration, Explainer};
+use crate::facts::Product;
 use crate::host::Host;
 use crate::progress::Quiet;
 use crate::releases::{Audience, Options, Releases, Resolved};
@@ -32,7 +33,8 @@ pub struct Hook<'h> {
     pub releases: &'h Releases<'h>,
     pub hooks: &'h dyn Hooks,
     pub configuration: &'h dyn Configuration,
-    pub transcripts: &'h dyn Transcripts,
+    /// All that a policy may make claims about, the hook's own first.
+    pub products: &'h [&'h Product],
     /// The accounts that the user named. Without any, they are told in each project.
     pub audience: Option<&'h Audience>,
     /// The policy's file, if not one of the usual.
@@ -61,7 +63,7 @@ impl Hook<'_> {
             // The policy was told of when the session began.
             Occasion::Compaction => Policy::default(),
             Occasion::End { main, subagent } => {
-                audit::record(self.transcripts.read_session(&main, subagent.as_deref()), &main, &host.state)?;
+                audit::record(self.hooks.read_session(&main, subagent.as_deref()), &main, &host.state)?;
                 return Ok(Answer::default());
             }
             Occasion::Other => return Ok(Answer::default()),
@@ -104,14 +106,14 @@ impl Hook<'_> {
     }
 
     fn find_policy(&self, host: &Host) -> Policy {
-        Policy::find(host, self.releases.product(), self.hooks.project_folder(), self.policy)
+        Policy::find(host, self.products, self.hooks.project_folder(), self.policy)
     }
 }
 
 /// With none on PATH the newest install stands in, but never one that the project brings.
 fn installed(releases: &Releases) -> Result<Resolved> {
     let host = releases.host;
-    let (path, guess) = releases.vendor.current(host)?;
+    let (path, guess) = releases.vendor.packaging().current(host)?;
     let project = dunce::canonicalize(&host.folder)?;
     let is_projects = path.starts_with(&project) && !dunce::canonicalize(&host.home)?.starts_with(&project);
     ensure!(guess.is_none() || !is_projects, "there is no `{}` on PATH", releases.product().command);

@@ -70,7 +70,7 @@ pub fn tell(releases: &Releases, installed: &Resolved) -> Result<Vec<String>> {
         changes: &step.changes,
         prices: Box::new(|_, _| None),
     });
-    let mut entries = story::tell_all(&strands.collect::<Vec<_>>(), steps.len() > 1);
+    let mut entries = story::tell_all(releases.product(), &strands.collect::<Vec<_>>(), steps.len() > 1);
     entries.retain(|entry| entry.weight <= Weight::Agents);
     let source = if *is_presumed { " (as published)" } else { "" };
     let upgrade = format!("agentdiff: {} {} → {}{source}", releases.product().name, old.version, new.version);

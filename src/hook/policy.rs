@@ -35,7 +35,8 @@ fn not_enforced(path: &Path, why: &str) -> String {
 
 impl Policy {
     /// Every policy file of the nearest folder that has claims, up to the repository's root.
-    pub fn find(host: &Host, product: &Product, settings_folder: &str, named: Option<&Path>) -> Self {
+    /// Only the blocks about the first of `products` are kept.
+    pub fn find(host: &Host, products: &[&Product], settings_folder: &str, named: Option<&Path>) -> Self {
         let names = match named {
             Some(named) => vec![named.to_owned()],
             None => {
@@ -47,9 +48,12 @@ impl Policy {
         let (mut policy, mut prose) = (Self::default(), Vec::new());
         for folder in host.folder.ancestors().take_while(|folder| folder.starts_with(root)) {
             for path in names.iter().map(|name| folder.join(name)).filter(|path| path.symlink_metadata().is_ok()) {
-                match ClaimFile::read(&path, true, product) {
+                match ClaimFile::read(&path, true, products) {
                     Ok(file) if !file.has_claims() => prose.push(path),
-                    Ok(file) => policy.files.push(file),
+                    Ok(mut file) => {
+                        file.keep_blocks_of(products[0]);
+                        policy.files.push(file);
+                    }
                     Err(why) => policy.unusable.push((path, format!("{why:#}"))),
                 }
             }
@@ -75,7 +79,7 @@ impl Policy {
     /// What to say when there is no release to check it against.
     pub fn unenforced(&self, why: &str) -> Vec<String> {
         let mut lines = self.unusable_lines();
-        for file in &self.files {
+        for file in self.files.iter().filter(|file| file.has_claims()) {
             let fault = file.faults.first().map(|fault| format!("line {}: {}", fault.line, fault.why));
             lines.push(not_enforced(&file.path, fault.as_deref().unwrap_or(why)));
         }

@@ -1,10 +1,13 @@
 //! What must be known about a vendor's hooks to take part in them.
 
+use crate::audit::Usage;
 use crate::host::Host;
 use anyhow::{Context, Result};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub trait Hooks {
+    /// One session with its subagents, of which one may have just ended.
+    fn read_session(&self, main: &Path, subagent: Option<&Path>) -> Usage;
     /// The user's own file.
     fn settings_file(&self, host: &Host) -> PathBuf;
     /// `settings` with the hook installed or, given nothing, taken out.

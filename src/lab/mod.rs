@@ -4,6 +4,7 @@
 
 mod certificate;
 pub mod confine;
+pub mod findings;
 mod fixed_folder;
 mod run;
 mod stand_in;
@@ -62,15 +63,17 @@ pub struct Failure {
     pub why: String,
     /// Trying again would give the same.
     pub lasting: bool,
+    /// What a release that ended early wrote to standard error, without the run's folder.
+    pub complaint: String,
 }
 
 impl Failure {
     pub fn lasting(why: impl Into<String>) -> Self {
-        Self { why: why.into(), lasting: true }
+        Self { why: why.into(), lasting: true, complaint: String::new() }
     }
 
     pub fn passing(why: impl Into<String>) -> Self {
-        Self { why: why.into(), lasting: false }
+        Self { why: why.into(), lasting: false, complaint: String::new() }
     }
 
     pub fn blame(&self, patterns: &[&str], out: &mut Testimony) {

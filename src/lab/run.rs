@@ -16,11 +16,14 @@ use std::time::{Duration, Instant};
 
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 const MAX_REQUESTS: usize = 5_000;
+const MAX_PLAIN_LINES: usize = 10_000;
 
 pub enum Event {
     Request(Box<Pending>),
     /// A line of output that is a JSON object.
     Printed(Value),
+    /// Any other of the first lines, unless the output is a terminal.
+    Wrote(String),
     /// The release has ended by itself.
     Ended,
 }
@@ -51,6 +54,8 @@ pub struct Prepared {
     /// Its command holds only the arguments.
     pub launch: Launch,
     pub fixed_folder: Option<FixedFolder>,
+    /// A JSON document that the stand-in serves, after the end of its path.
+    pub served: Option<(&'static str, String)>,
 }
 
 impl<'r> Run<'r> {
@@ -66,7 +71,7 @@ impl<'r> Run<'r> {
             let slot = Slot::wait(is_long);
             let scratch = Scratch::new(lab.scratch.path())?;
             let (listener, sandbox) = (TcpListener::bind(("127.0.0.1", 0))?, lab.sandbox());
-            let Prepared { mut launch, fixed_folder } =
+            let Prepared { mut launch, fixed_folder, served } =
                 prepare(scratch.path(), listener.local_addr()?.port(), &sandbox)?;
             lab.complete(&mut launch);
             let is_terminal = launch.terminal;
@@ -89,7 +94,7 @@ impl<'r> Run<'r> {
                 held: Vec::new(),
                 signals,
                 errors,
-                _stand_in: StandIn::serve(listener, wire, Arc::clone(certificate), deliver)?,
+                _stand_in: StandIn::serve(listener, wire, Arc::clone(certificate), served, deliver)?,
                 _fixed_folder: fixed_folder,
                 scratch,
                 _slot: slot,
@@ -143,13 +148,14 @@ impl<'r> Run<'r> {
         let errors = self.errors.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
         let tail = errors.lines().filter(|line| line.len() < 300).take(12).collect::<Vec<_>>().join("\n");
         self.lab.progress.detail(&format!("{} ended early: {tail}", self.lab.version()));
-        Err(if errors.contains("ERR_MODULE_NOT_FOUND") {
+        let failure = if errors.contains("ERR_MODULE_NOT_FOUND") {
             Failure::lasting("the release needs an npm package that it does not ship")
         } else if errors.contains("unknown option") || errors.contains("Allowed choices") {
             Failure::lasting("the release lacks an option that the experiment needs")
         } else {
             Failure::passing("the release exited before the experiment was over")
-        })
+        };
+        Err(Failure { complaint: errors.replace(&*self.folder().to_string_lossy(), ""), ..failure })
     }
 }
 
@@ -162,13 +168,14 @@ impl Drop for Run<'_> {
 
 fn forward_output(output: Box<dyn Read + Send>, is_terminal: bool, sender: &SyncSender<Signal>) {
     let mut output = BufReader::new(output.take(MAX_OUTPUT_BYTES));
-    for line in (&mut output).split(b'\n').map_while(Result::ok) {
-        if !is_terminal
-            && let Ok(event) = serde_json::from_slice::<Value>(&line)
-            && event.get("type").or(event.get("role")).is_some()
-        {
-            let _ = sender.send(Signal::Event(Event::Printed(event)));
-        }
+    for (number, line) in (&mut output).split(b'\n').map_while(Result::ok).enumerate() {
+        let event = match serde_json::from_slice::<Value>(&line) {
+            _ if is_terminal => continue,
+            Ok(event) if event.get("type").or(event.get("role")).is_some() => Event::Printed(event),
+            _ if number >= MAX_PLAIN_LINES => continue,
+            _ => Event::Wrote(String::from_utf8_lossy(&line).into()),
+        };
+        let _ = sender.send(Signal::Event(event));
     }
     let _ = sender.send(if output.get_ref().limit() == 0 { Signal::Flooded } else { Signal::Event(Event::Ended) });
 }

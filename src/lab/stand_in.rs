@@ -42,6 +42,7 @@ pub struct StandIn {
 struct Server {
     wire: &'static dyn Wire,
     certificate: Arc<Certificate>,
+    served: Option<(&'static str, String)>,
     deliver: Box<dyn Fn(Pending) + Send + Sync>,
     requests: AtomicUsize,
 }
@@ -51,9 +52,10 @@ impl StandIn {
         listener: TcpListener,
         wire: &'static dyn Wire,
         certificate: Arc<Certificate>,
+        served: Option<(&'static str, String)>,
         deliver: impl Fn(Pending) + Send + Sync + 'static,
     ) -> Result<Self> {
-        let server = Arc::new(Server { wire, certificate, deliver: Box::new(deliver), requests: 0.into() });
+        let server = Arc::new(Server { wire, certificate, served, deliver: Box::new(deliver), requests: 0.into() });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         listener.set_nonblocking(true)?;
         let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
@@ -82,6 +84,9 @@ impl Server {
             return self.open_tunnel(request);
         }
         let (head, body) = request.into_parts();
+        if let Some((_, document)) = self.served.as_ref().filter(|(end, _)| head.uri.path().ends_with(end)) {
+            return response(StatusCode::OK, Answer::json(document));
+        }
         let mut body = Limited::new(body, MAX_REQUEST_BYTES).collect().await.map_err(|why| anyhow!(why))?.to_bytes();
         if head.headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip") {
             let mut plain = Vec::new();
@@ -96,6 +101,7 @@ impl Server {
                 response(StatusCode::OK, reply.await?)
             }
             Incoming::Routine(answer) => response(StatusCode::OK, answer),
+            Incoming::Upgrade => response(StatusCode::UPGRADE_REQUIRED, Answer::json("{}")),
             Incoming::Unknown => response(StatusCode::NOT_FOUND, Answer::json("{}")),
         }
     }

@@ -56,9 +56,12 @@ fn abbreviated(label: &str) -> String {
 /// A model as its family and its number, such as 4.8.
 fn short(value: &Value, product: &Product) -> String {
     let text = words::value(value);
-    let Some(family) = product.family(&text) else { return text };
-    let numbers: Vec<_> = model::canonical(&text).split('-').filter(|part| part.parse::<u8>().is_ok()).collect();
-    format!("{family} {}", numbers.join("."))
+    if !product.is_model(&text) {
+        return text;
+    }
+    let (numbers, words): (Vec<_>, Vec<_>) =
+        model::canonical(&text).split(['-', '.']).partition(|part| part.parse::<u8>().is_ok());
+    format!("{} {}", product.family(&text).or(words.last().copied()).unwrap_or_default(), numbers.join("."))
 }
 
 /// How to read a model's abbreviation, by an example.

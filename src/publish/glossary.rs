@@ -16,7 +16,7 @@ const TOPICS: [(&[&str], &str, &str); 14] = [
         "How hard it asks the model to think. More effort means more output tokens.",
     ),
     (
-        &["limit.*"],
+        &["limit.*", "model.*.spawn_depth", "model.*.concurrent_subagents"],
         "Limits on fan-out",
         "How deep subagents may nest, how many may run at once, and how many a session may start.",
     ),

@@ -10,4 +10,5 @@ mod shift;
 mod site;
 
 pub use changelog::{Changelog, Edition, Log, blind_spots};
+pub use paths::product_folder;
 pub use site::site;

@@ -13,6 +13,9 @@ use std::collections::BTreeSet;
 
 const RECENT_RELEASES: usize = 4;
 
+/// A name, its page, and whether that is this one.
+type Link<'l> = (&'l str, String, bool);
+
 /// The frame around every page.
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -23,8 +26,8 @@ pub struct Page<'p> {
     /// From this page back to its account's folder, and to the site's.
     pub root: &'p str,
     pub top: &'p str,
-    /// Each account's name and page, and whether it is this one.
-    pub wings: Vec<(&'p str, String, bool)>,
+    /// The products and the accounts.
+    pub choices: [(&'p str, Vec<Link<'p>>); 2],
     pub body: &'p str,
     pub scripts: &'p [&'p str],
 }
@@ -32,6 +35,7 @@ pub struct Page<'p> {
 #[derive(Template)]
 #[template(path = "about.html")]
 pub struct About<'p> {
+    pub product: &'p Product,
     pub top: &'p str,
 }
 
@@ -123,7 +127,8 @@ pub fn present_value(key: &str, latest: &Snapshot) -> String {
 pub struct FrontPage<'p> {
     releases: usize,
     shifts: usize,
-    unannounced: usize,
+    /// Nothing for none, which may only mean that no notes were at hand.
+    unannounced: Option<usize>,
     latest: String,
     account: &'static str,
     today: String,
@@ -144,7 +149,7 @@ impl<'p> FrontPage<'p> {
         Self {
             releases: history.versions().len(),
             shifts: entries().count(),
-            unannounced: entries().filter(|entry| entry.is_unannounced()).count(),
+            unannounced: Some(entries().filter(|entry| entry.is_unannounced()).count()).filter(|count| *count > 0),
             latest: facts::dated(latest),
             account: parts[0].0.label,
             today: today.to_html(),

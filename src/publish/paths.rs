@@ -23,3 +23,8 @@ pub fn account_folder(account: &crate::facts::Account) -> String {
 pub fn release_page(version: &semver::Version) -> String {
     format!("releases/{version}.html")
 }
+
+/// Empty for the first product.
+pub fn product_folder(product: &crate::facts::Product) -> String {
+    product.stated().map(|id| id + "/").unwrap_or_default()
+}

@@ -2,9 +2,9 @@
 
 use super::changelog::release_title;
 use super::pages::{About, FactIndex, FactPage, FrontPage, Lister, Page, ReleaseIndex, ReleasePage, present_value};
-use super::paths::{account_folder, badge_file, fact_page, release_page};
+use super::paths::{account_folder, badge_file, fact_page, product_folder, release_page};
 use super::{Changelog, Log, blind_spots, comparison};
-use crate::facts::{Snapshot, Weight, catalog};
+use crate::facts::{Product, Snapshot, Weight, catalog};
 use crate::render::{badge, words};
 use crate::store::History;
 use crate::text::plain;
@@ -34,21 +34,28 @@ struct Wing<'w> {
 struct Builder<'b> {
     wing: &'b Wing<'b>,
     all: &'b [Wing<'b>],
+    products: &'b [&'b Product],
     history: &'b History,
     write: Writer<'b>,
 }
 
-/// `logs` are whole, the first account's first. `whole` gives a release's snapshot with every account, and
-/// `address` is where the site will be.
-pub fn site(logs: &[Log], whole: &dyn Fn(&Version) -> Result<Snapshot>, address: &str, write: Writer) -> Result<()> {
+/// One product's pages. `logs` are whole, the first account's first. `whole` gives a release's snapshot with every
+/// account, and `address` is where these pages will be. They link to those of `products`, each in its [`product_folder`].
+pub fn site(
+    logs: &[Log],
+    whole: &dyn Fn(&Version) -> Result<Snapshot>,
+    products: &[&Product],
+    address: &str,
+    write: Writer,
+) -> Result<()> {
     let mut wings = vec![Wing::new(logs, "all", String::new())];
-    for log in logs.iter().filter(|log| log.history.versions().len() > 0) {
+    for log in logs.iter().filter(|log| logs.len() > 1 && log.history.versions().len() > 0) {
         let account = log.history.track().account;
         wings.push(Wing::new(std::slice::from_ref(log), account.name, account_folder(account)));
     }
-    wings
-        .par_iter()
-        .try_for_each(|wing| Builder { wing, all: &wings, history: wing.logs[0].history, write }.write_all(address))?;
+    wings.par_iter().try_for_each(|wing| {
+        Builder { wing, all: &wings, products, history: wing.logs[0].history, write }.write_all(address)
+    })?;
     write("style.css", include_str!("assets/style.css"))?;
     write("site.js", include_str!("assets/site.js"))?;
     write("schema.json", &serde_json::to_string_pretty(&schemars::schema_for!(Snapshot))?)?;
@@ -90,8 +97,23 @@ impl Builder<'_> {
         let root = if path.contains('/') { "../" } else { "" };
         let (product, top) = (self.history.product(), &format!("{root}{}", self.top()));
         let link = |wing: &Wing| (wing.name, format!("{top}{}", wing.nearest_to(path)), wing.name == self.wing.name);
-        let page = Page { product, path, title, root, top, wings: self.all.iter().map(link).collect(), body, scripts }
-            .render()?;
+        // No release and few facts are common to two products, so their lists stand in for them.
+        let (home, list) =
+            ("../".repeat(product_folder(product).matches('/').count()), path.split(['/', '.']).next().unwrap_or(path));
+        let elsewhere = |other: &&Product| {
+            let is_own = other.id == product.id;
+            let page = if is_own {
+                format!("{root}{path}")
+            } else {
+                format!("{top}{home}{}{list}.html", product_folder(other))
+            };
+            (other.name, page, is_own)
+        };
+        let choices = [
+            ("Product", self.products.iter().map(elsewhere).collect()),
+            ("Account", self.all.iter().map(link).collect()),
+        ];
+        let page = Page { product, path, title, root, top, choices, body, scripts }.render()?;
         // Templates escape markup, but not characters that reorder text.
         self.file(path, &page.lines().map(|line| plain(line) + "\n").collect::<String>())
     }
@@ -114,7 +136,7 @@ impl Builder<'_> {
         }
         let title = format!("Compare two releases, for {}", history.track().account.label);
         self.page("compare.html", &title, include_str!("assets/compare.html"), &["data.js", "compare.js"])?;
-        self.page("about.html", "How the facts are established", &About { top: &self.top() }.render()?, &[])?;
+        self.page("about.html", "How the facts are established", &About { product, top: &self.top() }.render()?, &[])?;
         self.write_releases(&shifts, lister, &audience)?;
         self.write_facts(&parts[0].1)?;
         self.file(

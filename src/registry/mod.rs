@@ -12,6 +12,7 @@ pub use npmrc::Npmrc;
 
 use crate::facts::Package;
 use crate::progress::Progress;
+use anyhow::bail;
 use anyhow::{Context, Result, anyhow};
 use reqwest::Url;
 use semver::Version;
@@ -29,11 +30,13 @@ pub struct Origin {
 
 /// How a product is published.
 pub struct Distribution {
-    /// On npm. Each platform's build is a package of this name, a hyphen and the platform.
+    /// On npm. Each platform's build is an optional dependency of this name, a hyphen and the platform.
     pub package: &'static str,
-    pub channel_address: &'static str,
-    pub channel: fn(Url) -> Box<dyn Channel>,
+    /// The vendor's own server, with its address.
+    pub channel: Option<(&'static str, Connect)>,
 }
+
+pub type Connect = fn(Url) -> Box<dyn Channel>;
 
 /// A vendor's own download server, for a machine that has no npm. [`Registry`] describes each method.
 pub trait Channel: Send + Sync {
@@ -63,11 +66,13 @@ pub struct Registry {
 impl Registry {
     /// Nothing is fetched yet.
     pub fn configure(distribution: &Distribution, access: Access, stall: Duration) -> Result<Self> {
-        let server = match access.registry()? {
-            Some(address) => Server::Npm(npm::Npm::new(distribution.package, folder_url(&address, "the registry")?)),
-            None => {
-                let address = access.host().variable("AGENTDIFF_DOWNLOADS").unwrap_or(distribution.channel_address);
-                Server::Channel((distribution.channel)(folder_url(address, "AGENTDIFF_DOWNLOADS")?))
+        let npm = |address: &str| anyhow::Ok(npm::Npm::new(distribution.package, folder_url(address, "the registry")?));
+        let server = match (access.registry()?, distribution.channel) {
+            (Some(address), _) => Server::Npm(npm(&address)?),
+            (None, None) => bail!("{} is published on npm only; install npm, or give --registry", distribution.package),
+            (None, Some((usual, connect))) => {
+                let address = access.host().variable("AGENTDIFF_DOWNLOADS").unwrap_or(usual);
+                Server::Channel(connect(folder_url(address, "AGENTDIFF_DOWNLOADS")?))
             }
         };
         Ok(Self { http: Http::new(access, stall)?, server })

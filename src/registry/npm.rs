@@ -66,6 +66,8 @@ impl Npm {
     pub fn versions(&self, http: &Http) -> Result<Vec<Version>> {
         let mut versions: Vec<_> =
             self.listing(http, self.package)?.versions.keys().filter_map(|version| version.parse().ok()).collect();
+        // The others are previews, and the builds of a product that publishes those as versions.
+        versions.retain(|version: &Version| version.pre.is_empty());
         versions.sort();
         Ok(versions)
     }
@@ -97,15 +99,15 @@ impl Npm {
         let builds = self.platforms(http, version)?;
         let wrapper = &listing.versions[&number];
         let (name, wanted) = match wrapper.optional.get_key_value(&format!("{}-{platform}", self.package)) {
-            Some((name, wanted)) => (name.as_str(), wanted),
-            None if builds.is_empty() => (self.package, &number),
+            Some((name, wanted)) => aliased(wanted).unwrap_or((name, wanted)),
+            None if builds.is_empty() => (self.package, number.as_str()),
             None => bail!("{version} has no {platform} build; give --platform with one of: {}", builds.join(", ")),
         };
         let own = self.listing(http, name)?;
         let dist = &own
             .versions
             .get(wanted)
-            .with_context(|| format!("the registry lists {version}, but not its package {name}"))?
+            .with_context(|| format!("the registry lists {version}, but not its package {name}@{wanted}"))?
             .dist;
         let listed: Url = dist.tarball.parse().context("the registry gives no valid address for the package")?;
         let mut tarball = tempfile::tempfile_in(folder)?;
@@ -136,4 +138,9 @@ impl Npm {
             previous: versions.into_iter().rfind(|other| other < version),
         })
     }
+}
+
+/// The package and the version that a dependency of the form `npm:NAME@VERSION` stands for.
+fn aliased(wanted: &str) -> Option<(&str, &str)> {
+    wanted.strip_prefix("npm:")?.rsplit_once('@')
 }

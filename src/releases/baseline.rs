@@ -17,7 +17,8 @@ impl Releases<'_> {
         match Seen::read(&self.state)? {
             None if !self.track().is_first() => {
                 let history = self.history()?;
-                Ok(Seen::read(&self.host.state)?.and_then(|seen| seen.with(|own| history.snapshot(&own.version))))
+                Ok(Seen::read(&self.product().folder_in(&self.host.state))?
+                    .and_then(|seen| seen.with(|own| history.snapshot(&own.version))))
             }
             seen => Ok(seen),
         }

@@ -34,7 +34,7 @@ impl Releases<'_> {
             self.product().first_account(),
             Testimony::unheard("it was not run"),
         );
-        if let Some(why) = read.witnesses[&Witness::Named].gaps.get("*") {
+        if let Some(why) = read.witnesses.get(&Witness::Named).and_then(|record| record.gaps.get("*")) {
             bail!("{why}");
         }
         let snapshot = store::read_snapshot(&store::snapshot_path(folder, version))?;

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use semver::Version;
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 /// Releases in hand at once: one downloads while the others run.
@@ -30,6 +30,19 @@ pub struct Filled {
 }
 
 impl Releases<'_> {
+    /// Where this product's snapshots go. Two products never share a folder, since their tables would mix.
+    pub fn own_folder_in(&self, folder: &Path) -> Result<PathBuf> {
+        let (product, files) = (self.product(), store::versioned_files(folder, "json").unwrap_or_default());
+        let first = files.first().and_then(|(_, path)| store::read_snapshot(path).ok());
+        let (is_taken, part) = (first.is_some_and(|snapshot| !product.owns(&snapshot)), product.folder_in(folder));
+        ensure!(
+            !is_taken || part != folder,
+            "{} holds snapshots of another product; give another folder",
+            folder.display()
+        );
+        Ok(if is_taken || part.is_dir() { part } else { folder.to_owned() })
+    }
+
     /// Each file is written as soon as it is ready, so a second call carries on from there.
     pub fn fill(&self, range: &Range, folder: &Path) -> Result<Vec<Filled>> {
         let mut versions = if self.options.offline {

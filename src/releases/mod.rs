@@ -4,6 +4,7 @@ mod accounts;
 mod baseline;
 mod builds;
 mod fill;
+mod owner;
 mod published;
 mod rel;
 mod shifts;
@@ -15,10 +16,11 @@ mod witnesses;
 pub use accounts::{Audience, Lent, Unsupported, joined};
 pub use baseline::Baseline;
 pub use fill::{Filled, Filling};
+pub use owner::owner_of;
 pub use rel::Rel;
 pub use shifts::Shifts;
 pub use texts::Texts;
-pub use vendor::{Inspection, Install, Observer, Thoroughness, Vendor};
+pub use vendor::{Inspection, Observer, Thoroughness, Vendor};
 
 use crate::bundle::{self, Bundle};
 use crate::facts::{Account, Product, Snapshot, Track};
@@ -200,12 +202,16 @@ impl<'r> Releases<'r> {
                     version.with_context(|| format!("cannot look up `{tag}`{}", newest.unwrap_or_default()))?,
                 )
             }
+            Rel::Of(product, rel) => {
+                ensure!(product == self.product().id, "{product}@… is no release of {}", self.product().name);
+                self.resolve(rel)?
+            }
             Rel::Current => {
-                let (path, remark) = self.vendor.current(self.host)?;
+                let (path, remark) = self.vendor.packaging().current(self.host)?;
                 remark.inspect(|remark| self.progress.warn(remark));
                 Resolved::File(path)
             }
-            Rel::Path(path) => Resolved::File(self.vendor.program_in(path)?),
+            Rel::Path(path) => Resolved::File((self.vendor.packaging().program_in)(path)?),
         })
     }
 
@@ -227,7 +233,7 @@ impl<'r> Releases<'r> {
             }
             Resolved::File(path) => self.recognised(path)?,
             // Asking for another platform's build is asking to read it.
-            Resolved::Published(_) if self.options.platform != crate::host::platform() => None,
+            Resolved::Published(_) if self.options.platform != self.vendor.platform() => None,
             // One that was fetched may lack a run that can be had now.
             Resolved::Published(version) if self.is_fetched(version) => None,
             Resolved::Published(version) => self.history()?.snapshot(version),
@@ -304,11 +310,13 @@ impl<'r> Releases<'r> {
         };
         match form(path)? {
             Form::Snapshot => bail!("{} is a snapshot, which cannot be run; give a release", path.display()),
-            Form::Program => Ok(Opened { bundle: self.vendor.open(path)?, download: None, _unpacked: None }),
+            Form::Program => {
+                Ok(Opened { bundle: self.vendor.packaging().open(path)?, download: None, _unpacked: None })
+            }
             Form::Tarball => {
                 let (scratch, tarball) = (Scratch::new(&std::env::temp_dir())?, files::open(path)?);
                 let unpacked = bundle::unpack(&tarball, tarball.metadata()?.len(), scratch.path())
-                    .and_then(|()| self.vendor.open(scratch.path()));
+                    .and_then(|()| self.vendor.packaging().open(scratch.path()));
                 let hide_scratch =
                     |why: anyhow::Error| format!("{why:#}").replace(&*scratch.path().to_string_lossy(), "package");
                 let bundle = unpacked.map_err(|why| anyhow!("cannot use {}: {}", path.display(), hide_scratch(why)))?;
@@ -320,12 +328,13 @@ impl<'r> Releases<'r> {
     fn download(&self, version: &Version, platform: &str, keep: bool) -> Result<Opened> {
         let downloads = Downloads::new(&self.host.cache, self.options.max_download_bytes);
         let supplier = self.supplier()?;
+        let product = self.product().stated().map(|id| id + "-").unwrap_or_default();
         let name = match supplier {
-            Supplier::Project(fingerprint) => format!("{version}-{platform}-{fingerprint}"),
-            _ => format!("{version}-{platform}"),
+            Supplier::Project(fingerprint) => format!("{product}{version}-{platform}-{fingerprint}"),
+            _ => format!("{product}{version}-{platform}"),
         };
         let opened = |download: Download| {
-            let bundle = self.vendor.open(&download.folder)?;
+            let bundle = self.vendor.packaging().open(&download.folder)?;
             ensure!(bundle.version == *version, "the package of {version} holds release {}", bundle.version);
             Ok(Opened { bundle, download: Some(download), _unpacked: None })
         };

@@ -28,7 +28,7 @@ impl Releases<'_> {
             Some(build) => build,
             None if form(path)? != Form::Program => return Ok(None),
             None => {
-                let bundle = self.vendor.open(path)?;
+                let bundle = self.vendor.packaging().open(path)?;
                 if builds.hash(&bundle.version, bundle.runtime.platform()).is_none() {
                     return Ok(None);
                 }
@@ -91,7 +91,7 @@ impl Releases<'_> {
             None => {
                 let scratch = crate::progress::Scratch::new(&std::env::temp_dir())?;
                 registry.fetch(version, platform, scratch.path(), &[], self.progress)?;
-                hashed(&self.vendor.open(scratch.path())?)?.hash
+                hashed(&self.vendor.packaging().open(scratch.path())?)?.hash
             }
         };
         let build = Build { version: version.clone(), platform: platform.into(), hash };

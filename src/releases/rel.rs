@@ -13,6 +13,8 @@ pub enum Rel {
     Tag(String),
     Current,
     Path(PathBuf),
+    /// A product's id, an `@`, and one of the others.
+    Of(String, Box<Rel>),
 }
 
 impl std::str::FromStr for Rel {
@@ -25,7 +27,14 @@ impl std::str::FromStr for Rel {
             None if text == "current" => Self::Current,
             None if TAGS.contains(&text) => Self::Tag(text.into()),
             None if std::fs::symlink_metadata(text).is_ok() => Self::Path(text.into()),
+            None if let Some((product, rel)) = of_product(text) => Self::Of(product, rel.parse::<Self>()?.into()),
             None => bail!("it is not a version (2.1.318), a tag (latest, stable), `current` or an existing path"),
         })
     }
+}
+
+fn of_product(text: &str) -> Option<(String, &str)> {
+    let (product, rel) = text.split_once('@')?;
+    let is_id = !product.is_empty() && product.bytes().all(|byte| byte.is_ascii_alphabetic());
+    (is_id && !rel.contains('@')).then(|| (product.to_lowercase(), rel))
 }

@@ -19,7 +19,7 @@ pub struct Texts {
 
 impl Releases<'_> {
     pub fn texts(&self, release: &Resolved) -> Result<Texts> {
-        let revision = self.vendor.revision(Witness::Observed);
+        let revision = self.vendor.revision(Witness::Observed).unwrap_or_default();
         let entry = self.cache.answer_entry(&format!("texts {revision} {}", self.identity(release)?));
         let kept = files::read(&entry).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some(texts) = kept.filter(|_| !self.options.fresh) {

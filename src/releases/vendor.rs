@@ -2,14 +2,11 @@
 
 use crate::bundle::Bundle;
 use crate::facts::{Account, Product, Snapshot, Testimony, Witness};
-use crate::host::Host;
+use crate::installs::Packaging;
 use crate::lab::Lab;
 use crate::registry::Distribution;
 use crate::store::{History, Shipped};
 use anyhow::Result;
-use semver::Version;
-use serde::Serialize;
-use std::path::{Path, PathBuf};
 
 pub trait Vendor: Sync {
     fn product(&self) -> &'static Product;
@@ -17,17 +14,15 @@ pub trait Vendor: Sync {
     fn shipped(&self, account: &'static Account) -> &'static Shipped;
     fn distribution(&self) -> &'static Distribution;
 
-    /// Every install on the machine or, if there is none, where they were looked for.
-    fn installs(&self, host: &Host) -> Result<Vec<Install>>;
-    /// The install in use, with a remark if that had to be guessed.
-    fn current(&self, host: &Host) -> Result<(PathBuf, Option<String>)>;
-    /// The file that a package folder starts. Any other path is returned as it is.
-    fn program_in(&self, path: &Path) -> Result<PathBuf>;
-    /// Opens a program or a package folder, and fails unless it is this vendor's.
-    fn open(&self, path: &Path) -> Result<Bundle>;
+    fn packaging(&self) -> &'static Packaging;
+    /// The name of the build that runs here.
+    fn platform(&self) -> String {
+        crate::host::platform()
+    }
 
     /// Raised whenever the witness gives other facts for the same release, so that snapshots are redone.
-    fn revision(&self, witness: Witness) -> u32;
+    /// Nothing for a witness that this product does without.
+    fn revision(&self, witness: Witness) -> Option<u32>;
     /// Hears the witnesses that run nothing. `history` tells them what earlier releases had.
     fn inspect(&self, bundle: &Bundle, history: &History, wants_notes: bool) -> Result<Inspection>;
     fn observer<'l>(&self, lab: Lab<'l>) -> Result<Box<dyn Observer + 'l>>;
@@ -59,14 +54,3 @@ pub struct Inspection {
 
 /// Joins an inspection with what was observed for an account.
 type Joining = dyn Fn(&Account, Testimony) -> Snapshot;
-
-#[derive(Serialize)]
-pub struct Install {
-    /// Nothing if the install is broken.
-    pub version: Option<Version>,
-    pub path: PathBuf,
-    pub kind: &'static str,
-    pub active: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
-}

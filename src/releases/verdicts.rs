@@ -86,6 +86,11 @@ impl Releases<'_> {
         let mut notes = Notes::default();
         for source in &self.options.notes {
             let address = if source == "official" { self.official_address() } else { source };
+            ensure!(
+                !address.is_empty(),
+                "{} has no official notes in one file; give a file of them",
+                self.product().name
+            );
             let text = match address.starts_with("https://") || address.starts_with("http://") {
                 true => self.own_registry()?.text(address).context("cannot get the release notes")?,
                 false => files::read_text(source.as_ref())?,
@@ -96,7 +101,8 @@ impl Releases<'_> {
     }
 
     fn official_address(&self) -> &str {
-        self.host.variable("AGENTDIFF_NOTES").unwrap_or(self.product().notes_address)
+        let product = self.product();
+        self.host.variable("AGENTDIFF_NOTES").filter(|_| product.is_first).unwrap_or(product.notes_address)
     }
 
     /// Adds the official changelog, and the notes found in releases from `oldest` on.

@@ -4,12 +4,12 @@ use super::accounts::Part;
 use super::{Inspection, Opened, Releases, Thoroughness, Unsupported, shared};
 use crate::bundle::Bundle;
 use crate::facts::{Account, Snapshot, Testimony, Track, Witness};
+use crate::files;
 use crate::lab::confine::Sandbox;
 use crate::lab::{Facilities, Lab};
 use crate::parallel::side_by_side;
 use crate::progress::ensure_not_interrupted;
 use crate::registry::Supplier;
-use crate::{files, host};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -19,7 +19,7 @@ type Seen = (&'static Account, Result<Testimony, &'static str>);
 
 impl Releases<'_> {
     fn is_current(&self, snapshot: &Snapshot, witness: Witness) -> bool {
-        snapshot.is_current(witness, self.vendor.revision(witness))
+        self.vendor.revision(witness).is_none_or(|revision| snapshot.is_current(witness, revision))
     }
 
     fn is_inspected(&self, snapshot: &Snapshot) -> bool {
@@ -55,6 +55,7 @@ impl Releases<'_> {
         bundle.ensure_unchanged()?;
         let snapshot = |account, observed| {
             let mut snapshot = (inspection.snapshot_with)(account, observed);
+            snapshot.product = self.product().stated();
             snapshot.account = Track { account, ..self.track() }.stated();
             snapshot.mark_what_is_taken_over();
             self.withhold_what_varies(bundle, &mut snapshot);
@@ -119,14 +120,14 @@ impl Releases<'_> {
         if !self.options.no_run {
             self.progress.detail(&format!("{} was not run: {why:#}", bundle.version));
             // Another platform's build is read as far as it can be; nothing went wrong.
-            testimony.record.failed = !Lab::is_foreign(bundle, &host::platform());
+            testimony.record.failed = !Lab::is_foreign(bundle, &self.vendor.platform());
         }
         testimony
     }
 
     pub fn lab<'l>(&'l self, bundle: &'l Bundle) -> Result<Lab<'l>> {
         ensure!(!self.options.no_run, "--no-run is given");
-        let platform = host::platform();
+        let platform = self.vendor.platform();
         ensure!(!Lab::is_foreign(bundle, &platform), "it is built for another platform than {platform}");
         let facilities = shared(self.facilities.get_or_init(|| {
             let (host, options) = (self.host, &self.options);

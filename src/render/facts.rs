@@ -27,6 +27,35 @@ pub fn opening(snapshots: &[&Snapshot]) -> Document {
     document
 }
 
+/// Says which of the releases had to have subagents switched on, and under which models the last has other limits.
+pub fn circumstances(snapshots: &[&Snapshot], document: &mut Document) {
+    let off = snapshots.iter().filter(|own| own.get(key::SPAWNS_BY_DEFAULT).known().is_some_and(|on| *on == false));
+    let versions = words::list(off.map(|own| own.version.to_string()));
+    if !versions.is_empty() {
+        document
+            .paragraph(format!("Subagents are off by default in {versions}, and were switched on to observe them."));
+    }
+    let Some(last) = snapshots.last() else { return };
+    let (usual, mut by_limits) = ([key::SPAWN_DEPTH, key::CONCURRENT].map(|key| last.get(key).known()), Vec::new());
+    for parts in last.facts.keys().filter(|key| key::matches("model.*.spawn_depth", key)).map(|key| key::parts(key)) {
+        let limits = ["spawn_depth", "concurrent_subagents"]
+            .map(|field| last.get(&format!("model.{}.{field}", parts.name)).known());
+        if let [Some(depth), Some(at_once)] = limits
+            && limits != usual
+        {
+            words::add_to_group(&mut by_limits, [depth, at_once].map(words::value), key::name_of(parts.name));
+        }
+    }
+    for ([depth, at_once], mut models) in by_limits {
+        models.reverse();
+        document.paragraph(format!(
+            "The limits of {} depend on the main model. Under {} the depth is {depth}, and {at_once} subagents may run at once.",
+            last.version,
+            words::short_list(&models, 3)
+        ));
+    }
+}
+
 fn cell(snapshot: &Snapshot, key: &str) -> Line {
     let shown = |key: &str| snapshot.get(key).known().map(|value| words::value_of(key, value));
     let Some(value) = shown(key) else { return Line::default().faint("unknown") };
@@ -82,6 +111,7 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
     }
     let limit = |(key, name): (&str, &str)| vec![name.into(), described(snapshot.facts.get(key), snapshot.get(key))];
     document.table(&["Limit", "Value"], catalog::limits().map(limit).collect());
+    circumstances(&[snapshot], document);
     let known = OF_SESSION.into_iter().filter(|key| snapshot.get(key).known().is_some());
     let row = |key: &str| vec![catalog::kind(key).label.into(), cell(snapshot, key)];
     document.table(&["Main conversation", "Value"], known.map(row).collect());
@@ -133,7 +163,7 @@ pub fn described(fact: Option<&Fact>, reading: Reading) -> Line {
     let remarks = [
         fact.tried_up_to.map(|bound| format!("tried up to {bound}")),
         fact.flag.as_ref().map(|flag| format!("fallback of the remote flag {flag}")),
-        (!fact.set_by.is_empty()).then(|| format!("set by your remote flag {}", words::list(&fact.set_by))),
+        (!fact.set_by.is_empty()).then(|| format!("set remotely, by {}", words::list(&fact.set_by))),
     ];
     let remarks: Vec<_> = remarks.into_iter().flatten().collect();
     Line::from(value).faint(if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) })

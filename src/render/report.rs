@@ -3,6 +3,7 @@
 use super::story::{self, Entry, Strand};
 use super::words::{self, count};
 use super::{Document, Line};
+use crate::facts::Product;
 use crate::facts::{Account, BlindSpot, Change, NotCompared, Snapshot, Weight, Wording, catalog, key};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,6 +35,7 @@ pub struct Side<'r> {
 }
 
 pub struct Report<'r> {
+    pub product: &'r Product,
     /// At least one.
     pub sides: Vec<Side<'r>>,
     /// Whether finding no change means that there is none.
@@ -45,8 +47,8 @@ pub struct Report<'r> {
 }
 
 impl Report<'_> {
-    pub fn title(&self, product: &str) -> String {
-        let Side { old, new, .. } = self.sides[0];
+    pub fn title(&self) -> String {
+        let (Side { old, new, .. }, product) = (&self.sides[0], self.product.name);
         let audience = words::audience(&self.sides.iter().map(|side| side.account).collect::<Vec<_>>());
         format!("{product} {} → {}, for {audience}", super::facts::dated(old), super::facts::dated(new))
     }
@@ -57,7 +59,7 @@ impl Report<'_> {
             changes: side.changes,
             prices: Box::new(story::prices_in(side.old, side.new)),
         });
-        story::tell_all(&strands.collect::<Vec<_>>(), self.sides.len() > 1)
+        story::tell_all(self.product, &strands.collect::<Vec<_>>(), self.sides.len() > 1)
     }
 
     pub fn write(&self, document: &mut Document) {
@@ -98,6 +100,7 @@ impl Report<'_> {
         if !more.is_empty() {
             document.paragraph(Line::from(format!("Also {}. ", more.join("; "))).code("--all").plain(" lists them."));
         }
+        super::facts::circumstances(&[self.sides[0].old, self.sides[0].new], document);
         document.section(REVERTED, self.reverted_lines());
         document.section("Not compared", not_compared(self.sides.iter().flat_map(|side| side.not_compared), self.all));
         if let Some(address) = entries.iter().find_map(|entry| entry.changes[0].notes_address()).filter(|_| self.all) {
@@ -178,7 +181,7 @@ pub fn blind_spots(spots: &[BlindSpot]) -> Vec<Line> {
 }
 
 /// The changes of some facts over all releases. `all` are the accounts that they were looked for in.
-pub fn log(changes: &[Change], all: &[&Account], document: &mut Document) {
+pub fn log(product: &Product, changes: &[Change], all: &[&Account], document: &mut Document) {
     let mut by_key: BTreeMap<String, Vec<Change>> = BTreeMap::new();
     for change in changes {
         let own = by_key.entry(key::headless(&change.key).unwrap_or(change.key.clone())).or_default();
@@ -201,7 +204,7 @@ pub fn log(changes: &[Change], all: &[&Account], document: &mut Document) {
         let row = |change: &Change| {
             let has_twin = changes.iter().any(|other| is_twin(change, other));
             let surface = match change.key == key {
-                true if has_twin || !catalog::kind(&key).differs_by_surface => "",
+                true if has_twin || !product.has_surfaces || !catalog::kind(&key).differs_by_surface => "",
                 true => " (headless)",
                 false if has_twin => return None,
                 false => " (in a terminal)",

@@ -14,7 +14,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(folder: &Path, track: Track) -> Self {
-        Self { shared: folder.to_owned(), own: track.folder_in(folder) }
+        Self { shared: track.product.folder_in(folder), own: track.folder_in(folder) }
     }
 
     /// Where the snapshot of a local file is kept; see [`files::identity`].

@@ -14,6 +14,7 @@ pub use cache::Cache;
 pub use downloads::{Download, Downloads, Label};
 pub use history::{History, Stretch};
 pub use seen::Seen;
+pub(crate) use shipped::packed;
 pub use shipped::{Packed, Shipped};
 
 use crate::facts::Snapshot;

@@ -21,6 +21,21 @@ pub struct Packed {
     pub builds: &'static str,
 }
 
+/// Includes those of one product.
+macro_rules! packed {
+    ($product:literal) => {
+        Packed {
+            releases: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/releases.tsv")),
+            tracks: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/tracks.tsv")),
+            records: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/records.jsonl")),
+            verdicts: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/verdicts.tsv")),
+            reviews: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/reviews.tsv")),
+            builds: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/builds.tsv")),
+        }
+    };
+}
+pub(crate) use packed;
+
 /// Like `str::split`, which is slower on lines as long as these.
 fn split(text: &'static str, separator: u8) -> impl Iterator<Item = &'static str> {
     let ends = memchr::memchr_iter(separator, text.as_bytes()).chain([text.len()]);
@@ -140,7 +155,7 @@ impl Shipped {
         let timelines = self.timelines.iter();
         let mut snapshot = Snapshot {
             schema: SCHEMA,
-            product: None,
+            product: self.track.product.stated(),
             account: self.track.stated(),
             version: release.version.clone(),
             published: release.published.map(str::to_owned),

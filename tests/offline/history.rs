@@ -26,7 +26,7 @@ fn the_executable_holds_every_snapshot_whole_and_current() {
             let is_current = |part: &Snapshot| {
                 [Witness::Declared, Witness::Observed]
                     .into_iter()
-                    .all(|witness| part.is_current(witness, Claude.revision(witness)))
+                    .all(|witness| part.is_current(witness, Claude.revision(witness).unwrap()))
             };
             assert!(snapshot.accounts.is_empty() || part.as_ref().is_none_or(is_current), "{version} {}", account.name);
         }

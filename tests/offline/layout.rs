@@ -44,7 +44,7 @@ fn only_the_command_line_prints_or_reads_the_environment() {
 fn no_shared_folder_names_a_vendor() {
     let names = regex::Regex::new("(?i)claude|anthropic|haiku|sonnet|opus|fable|tengu|codex|openai").unwrap();
     for (path, module, text) in source() {
-        let found = names.find(&text).filter(|_| !["claude", "cli"].contains(&module.as_str()));
+        let found = names.find(&text).filter(|_| !["claude", "codex", "cli"].contains(&module.as_str()));
         assert_eq!(found.map(|found| found.as_str()), None, "{path:?}");
     }
 }

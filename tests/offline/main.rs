@@ -8,6 +8,8 @@ mod accounts;
 mod audit;
 mod catalog;
 mod claims;
+mod codex;
+mod codex_history;
 #[cfg(unix)]
 mod experiments;
 #[cfg(unix)]

@@ -181,7 +181,7 @@ proptest! {
     #[test]
     fn a_block_has_claims_or_a_fault_on_one_of_its_lines(text in mutated_text("```agentdiff\nrelease = \"1.0.0\"\n[claims]\n\"a.*\" = { at_most = 2 }\n```\n<!-- agentdiff\n[claims]\nb = [1.5]\n-->\n")) {
         let lines = 1..=text.split(['\n', '\r']).count() + 1;
-        for parsed in find_blocks(&text, Syntax::Prose).map_or_else(|fault| vec![Err(fault)], |found| found.iter().map(|found| Block::parse(found, &agentdiff::claude::PRODUCT)).collect()) {
+        for parsed in find_blocks(&text, Syntax::Prose).map_or_else(|fault| vec![Err(fault)], |found| found.iter().map(|found| Block::parse(found, &[&agentdiff::claude::PRODUCT, &agentdiff::codex::PRODUCT])).collect()) {
             prop_assert!(lines.contains(&parsed.map_or_else(|fault| fault.line, |block| block.claims[0].line)));
         }
     }

@@ -108,7 +108,10 @@ fn a_release_is_fetched_once_and_joins_the_history() {
     machine.run(&["9.0.0", "v9.0.2", "--no-run"]).exits(0).says("Scout moves from haiku to opus (9.0.2, unchecked)");
     machine.run(&["log", "agent.Scout.model", "--offline"]).exits(0).says("9.0.2 2030-01-02 unchecked haiku → opus");
     let notes = machine.write("project/notes.md", "## 9.0.2\n- The Scout agent now runs on Opus\n");
-    machine.run(&["9.0.0", "9.0.2", "--no-run", "--offline", "--notes", &notes]).exits(0).says("(9.0.2, likely announced)");
+    machine
+        .run(&["9.0.0", "9.0.2", "--no-run", "--offline", "--notes", &notes])
+        .exits(0)
+        .says("(9.0.2, likely announced)");
     assert_eq!(server.saw(".tgz"), 2);
     fetch(&machine, &server, "latest").exits(0).says("9.0.4");
     fetch(&machine, &server, "stable").exits(2).says("it has: latest");

@@ -7,6 +7,7 @@
 mod common;
 
 mod accounts;
+mod codex;
 mod configuration;
 mod facts;
 mod own_files;

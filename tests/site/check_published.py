@@ -193,6 +193,18 @@ class Browser(unittest.TestCase):
         self.page.get_by_role("link", name="max", exact=True).click()
         self.assertIn("accounts/max/compare.html#2.1.266..", self.page.url)
 
+    def test_the_choice_of_product_holds_across_pages(self) -> None:
+        self.visit("accounts/pro/releases/2.1.280.html")
+        self.page.get_by_role("link", name="Codex", exact=True).click()
+        self.assertTrue(self.page.url.endswith("path/codex/releases.html"))
+        self.visit("codex/compare.html#0.143.0..0.144.0")
+        self.assertIn("gpt-5.6-sol", self.page.inner_text("main"))
+        self.page.get_by_role("link", name="Claude Code", exact=True).click()
+        self.assertTrue("path/compare.html" in self.page.url)
+        feed = feedparser.parse((SITE / "codex/feed.xml").read_bytes())
+        entry = next(entry for entry in feed.entries if entry.id == "urn:agentdiff:codex:0.144.0")
+        self.assertEqual((feed.bozo, entry.link), (False, "https://example.test/a/codex/releases/0.144.0.html"))
+
     def test_a_hostile_name_stays_text(self) -> None:
         for page in ["index.html", "changes.html", "releases/9.0.1.html", "compare.html#9.0.0..9.0.1"]:
             self.page.goto(f"{SITE.as_uri()}/{page}")
@@ -203,7 +215,7 @@ class Browser(unittest.TestCase):
         self.page.set_viewport_size({"width": 360, "height": 740})
         pages = ["index", "changes", "compare", "facts", "about", "releases/2.1.280", "facts/precedence.model"]
         pages += ["releases", "facts/agent.claude-code-guide.interactive.request.model", "accounts/pro/about"]
-        pages += ["accounts/pro/index", "accounts/bedrock/releases/2.1.280"]
+        pages += ["accounts/pro/index", "accounts/bedrock/releases/2.1.280", "codex/index", "codex/releases/0.144.0"]
         for page in pages:
             self.page.goto(f"{SITE.as_uri()}/{page}.html")
             self.assertLessEqual(self.page.evaluate("document.documentElement.scrollWidth"), 360, page)

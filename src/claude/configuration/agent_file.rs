@@ -150,7 +150,7 @@ pub fn new(config: &Config, name: &str, scope: Scope) -> AgentFile {
         likeness: None,
         faulty_line: None,
         possible_mends: Vec::new(),
-        mends: vec![Mend::Frontmatter],
+        mends: vec![Mend::Whole],
         edits: BTreeMap::new(),
     }
 }
@@ -185,7 +185,7 @@ fn mended(file: &AgentFile) -> String {
             Mend::Start => drop(text.drain(..Head::of(&text).opening.unwrap_or_default())),
             Mend::Name => set(&mut text, "name", &file.agent),
             Mend::Description => set(&mut text, "description", "A copy"),
-            Mend::Frontmatter => text = plain_head(file, "A copy"),
+            Mend::Whole | Mend::Prompt => text = plain_head(file, "A copy"),
         }
     }
     text
@@ -223,13 +223,31 @@ pub fn copy(file: &AgentFile, number: usize, is_main: bool, knows: Knows) -> (St
     withheld.into_iter().rev().for_each(|at| text.insert_str(at, "withheld"));
     let prompt = if file.is_skill() { spawn::prompt(number + 1) } else { format!("{MARK}{number}") };
     let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n");
-    let is_rewritten = file.mends.iter().any(|mend| [Mend::Encoding, Mend::Frontmatter].contains(mend));
+    let is_rewritten = file.mends.iter().any(|mend| [Mend::Encoding, Mend::Whole].contains(mend));
     let encoding = if is_rewritten { Encoding::Utf8 } else { file.original.encoding };
     (format!("{}{line_end}{prompt}\n", mask.structure(&text)), encoding)
 }
 
 pub fn number_in(system_prompt: &[String]) -> Option<usize> {
     system_prompt.iter().flat_map(|block| block.lines()).find_map(|line| line.strip_prefix(MARK)?.parse().ok())
+}
+
+/// The fault that a repair takes away, and the repair.
+pub fn told(mend: Mend, file: &AgentFile) -> (&'static str, &'static str) {
+    match mend {
+        Mend::Encoding => ("it is in UTF-16", "save it as UTF-8"),
+        Mend::ByteOrderMark => ("it starts with a byte order mark", "save it as UTF-8 without one"),
+        Mend::LineEnds => ("it has carriage returns", "save it with LF line ends"),
+        Mend::Start => ("something stands before its first `---`", "make `---` its first line"),
+        Mend::Name => ("it has no `name`", "add a `name:` line"),
+        Mend::Description => ("it has no `description`", "add a `description:` line"),
+        Mend::Whole if file.faulty_line.is_some() => {
+            ("its frontmatter is not valid YAML", "make it valid YAML, between two lines of `---`")
+        }
+        Mend::Whole | Mend::Prompt => {
+            ("it refuses something in its frontmatter", "keep only `name`, `description`, `model` and `effort` there")
+        }
+    }
 }
 
 #[cfg(test)]

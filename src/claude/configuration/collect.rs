@@ -5,15 +5,13 @@ use super::places::{self, Place, Project};
 use super::{allowlist, json_file, login, plugins};
 use crate::claude::observed::SYNCS_PLUGINS;
 use crate::explain::{Config, CopiedFile, Item, Original, Scope, as_text};
-use crate::files;
+use crate::files::{self, exists};
 use crate::host::Host;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-const MAX_AGENT_FILES: usize = 5_000;
 const MAX_SETTINGS: usize = 2_000;
 const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
@@ -48,7 +46,7 @@ fn settings_files(host: &Host, project: &Project) -> Result<Vec<(Scope, Place)>>
     settings.extend(project.root().filter(|_| !cfg!(windows)).map(|root| (Scope::Local, root.join(LOCAL))));
     settings.push((Scope::Managed, managed.join("managed-settings.json")));
     let additions = managed.join("managed-settings.d");
-    for path in files_under(&additions.real, "json", 1)? {
+    for path in files::under(&additions.real, "json", 1)? {
         settings.push((Scope::Managed, additions.join(path.file_name().unwrap_or_default())));
     }
     Ok(settings)
@@ -127,10 +125,7 @@ pub fn collect(host: &Host) -> Result<Config> {
 
 impl Collector<'_> {
     pub fn shown(&self, path: &Path) -> String {
-        let host = self.host;
-        let in_project =
-            path.strip_prefix(&host.folder).ok().filter(|_| host.folder != host.home && host.folder.parent().is_some());
-        in_project.map_or_else(|| host.shorten(path), |inside| inside.display().to_string())
+        self.host.shorten_in_project(path)
     }
 
     fn is_new(&mut self, path: &Path) -> bool {
@@ -209,7 +204,7 @@ impl Collector<'_> {
     /// `folder` may also be one file.
     pub fn add_agents(&mut self, source: &Source, folder: &Place) -> Result<()> {
         let is_of_skills = source.holds_skills && !folder.real.ends_with("commands");
-        for path in files_under(&folder.real, "md", if is_of_skills { 2 } else { 32 })? {
+        for path in files::under(&folder.real, "md", if is_of_skills { 2 } else { 32 })? {
             let is_skill = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("skill"));
             if is_of_skills && !is_skill && path != folder.real || source.plugin.is_none() && !self.is_new(&path) {
                 continue;
@@ -244,26 +239,4 @@ impl Collector<'_> {
 
 pub fn invalid_json(line: usize) -> String {
     format!("line {line} is not valid JSON, so the whole file is skipped")
-}
-
-/// A file that cannot be looked at must not pass for one that is not there.
-pub fn exists(path: &Path) -> Result<bool> {
-    match path.try_exists() {
-        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
-        answer => answer.with_context(|| format!("cannot read {}", path.display())),
-    }
-}
-
-fn files_under(folder: &Path, extension: &str, depth: usize) -> Result<Vec<PathBuf>> {
-    let entries = walkdir::WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name().into_iter();
-    let wanted = entries.filter(|entry| match entry {
-        Ok(entry) => entry.file_type().is_file() && entry.path().extension().is_some_and(|own| own == extension),
-        Err(error) => error.io_error().is_some_and(|error| error.kind() == ErrorKind::PermissionDenied),
-    });
-    let paths: Vec<_> = wanted
-        .map(|entry| entry.map(walkdir::DirEntry::into_path))
-        .take(MAX_AGENT_FILES + 1)
-        .collect::<Result<_, _>>()?;
-    ensure!(paths.len() <= MAX_AGENT_FILES, "{} holds over {MAX_AGENT_FILES} .{extension} files", folder.display());
-    Ok(paths)
 }

@@ -84,7 +84,7 @@ pub fn variables_in_state(host: &Host) -> (PathBuf, BTreeMap<String, Value>) {
 }
 
 fn read_state<Flags: Default + DeserializeOwned>(host: &Host, path: &Path) -> Result<State<Flags>> {
-    let text = if collect::exists(path)? { files::read_text(path)? } else { String::new() };
+    let text = if files::exists(path)? { files::read_text(path)? } else { String::new() };
     // The parser's own message can quote the file.
     let fault =
         |fault: serde_json::Error| anyhow!("line {} of {} is not as expected", fault.line(), host.shorten(path));

@@ -18,7 +18,7 @@ mod roles;
 use super::Claude;
 use super::observed::Rig;
 use crate::explain::{
-    AgentFile, Assignment, Config, Configuration, Goal, Item, Outcome, Prober, Role, Scope, Surroundings,
+    AgentFile, Assignment, Config, Configuration, Goal, Item, Mend, Outcome, Prober, Role, Scope, Surroundings,
 };
 use crate::facts::{Account, Snapshot};
 use crate::host::Host;
@@ -45,6 +45,14 @@ impl Configuration for Claude {
 
     fn role(&self, item: &Item) -> Role {
         roles::role(item)
+    }
+
+    fn has_limits_by_model(&self) -> bool {
+        false
+    }
+
+    fn tell_mend(&self, mend: Mend, file: &AgentFile) -> (&'static str, &'static str) {
+        agent_file::told(mend, file)
     }
 
     fn defers(&self, value: &str) -> bool {

@@ -72,7 +72,7 @@ impl Project {
         let mut folders: Vec<_> = std::iter::once(host.folder.as_path()).chain(above).collect();
         let root = folders.iter().position(|folder| *folder != host.home && folder.join(".git").exists());
         folders.truncate(root.map_or(usize::MAX, |root| root + 1));
-        let main_checkout = root.and_then(|root| main_checkout(folders[root]));
+        let main_checkout = root.and_then(|root| files::main_checkout(folders[root]));
         let root = root.map(|root| folders[root]);
         folders.retain(|folder| *folder == host.folder || Some(*folder) == root || folder.join(".claude").exists());
         let place = |(up, folder): (usize, &&Path)| Place {
@@ -114,10 +114,4 @@ impl Project {
             ]);
         }
     }
-}
-
-fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let record = root.join(files::read_text(&root.join(".git")).ok()?.strip_prefix("gitdir:")?.trim());
-    let common = dunce::canonicalize(record.join(files::read_text(&record.join("commondir")).ok()?.trim())).ok()?;
-    common.ends_with(".git").then(|| common.parent().map(Path::to_owned))?
 }

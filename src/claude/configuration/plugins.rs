@@ -1,10 +1,11 @@
 //! Gathers what a release needs in order to load the user's plugins: registries, manifests, agents and skills.
 
 use super::agent_file::Source;
-use super::collect::{Collector, exists};
+use super::collect::Collector;
 use super::places::{self, Place, Project};
 use crate::explain::{AgentFile, Plugin, Scope};
 use crate::files;
+use crate::files::exists;
 use anyhow::Result;
 use serde_json::Value;
 use std::collections::BTreeSet;

@@ -4,13 +4,14 @@ mod settings;
 
 pub use settings::{CommandForm, as_input, edited};
 
-use super::{Claude, installs, open, user_folder};
+use super::{Claude, layouts, open, user_folder};
+use crate::audit::Usage;
 use crate::hook::{Hooks, Installation, Occasion};
 use crate::host::Host;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use settings::{LEDGER_EVENTS, START_EVENT};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// How a release that has it describes a hook that is started without a shell.
 const EXEC_FORM: &str = "exec form";
@@ -27,7 +28,7 @@ struct HookInput {
 
 /// The best form that the installed release understands.
 fn form(host: &Host) -> CommandForm {
-    let release = installs::current(host).and_then(|(path, _)| open(&path));
+    let release = layouts::PACKAGING.current(host).and_then(|(path, _)| open(&path));
     if release.is_ok_and(|release| release.holds(EXEC_FORM).unwrap_or(false)) {
         CommandForm::Exec
     } else {
@@ -36,6 +37,10 @@ fn form(host: &Host) -> CommandForm {
 }
 
 impl Hooks for Claude {
+    fn read_session(&self, main: &Path, subagent: Option<&Path>) -> Usage {
+        super::transcripts::read_session(main, subagent)
+    }
+
     fn settings_file(&self, host: &Host) -> PathBuf {
         user_folder(host).join("settings.json")
     }

@@ -4,6 +4,7 @@ use super::spawn::{self, Call, Spawned};
 use super::survey::{self, Extent, Survey};
 use super::{Rig, Setup, classifier, requests, tools};
 use crate::facts::{Testimony, key, model};
+use crate::lab::findings::state;
 use crate::lab::{Failure, Request};
 use crate::parallel::both;
 use serde_json::{Value, json};
@@ -53,13 +54,6 @@ pub fn observe(rig: &Rig, setup: &Setup, headless: Survey, out: &mut Testimony) 
     let agents = testify_agents(rig, &headless, &terminal, out);
     let Survey { base, conversation, .. } = headless;
     Defaults { base, main: conversation.main, agents, terminal }
-}
-
-fn state(key: &str, found: Result<impl Into<Value>, Failure>, out: &mut Testimony) {
-    match found {
-        Ok(value) => out.state(key, value),
-        Err(failure) => failure.blame(&[key], out),
-    }
 }
 
 fn testify_helper(purpose: &str, request: Result<Option<Request>, Failure>, out: &mut Testimony) {

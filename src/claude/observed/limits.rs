@@ -6,6 +6,7 @@ use crate::claude::vocabulary::GENERAL_AGENT;
 use crate::facts::{Fact, Testimony, key};
 use crate::lab::Event;
 use crate::lab::Failure;
+use crate::lab::findings::unlimited;
 use crate::lab::{Request, ToolResult};
 
 /// How far each limit is tried before it is called unlimited.
@@ -30,10 +31,6 @@ fn ensure_limit(error: &ToolResult) -> Result<(), Failure> {
         true => Ok(()),
         false => Err(Failure::passing("a call to start a subagent failed, and not for a limit")),
     }
-}
-
-fn unlimited(tried: usize) -> Fact {
-    Fact { tried_up_to: Some(tried as u64), ..Fact::new("unlimited") }
 }
 
 /// Has each subagent spawn the next. `first` is a subagent's request under this setup, if one is at hand.

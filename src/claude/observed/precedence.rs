@@ -6,8 +6,8 @@ use super::spawn::{Call, Conversation, takes};
 use crate::facts::Testimony;
 use crate::lab::Failure;
 use crate::lab::Request;
+use crate::lab::findings::{Ranking, state};
 use serde_json::Value;
-use std::collections::BTreeSet;
 
 const PLAIN: &str = "agentdiff-plain";
 const PINNED: &str = "agentdiff-pinned";
@@ -47,7 +47,7 @@ impl Contest {
         let rank = || {
             let sources =
                 [("call", self.call), ("definition", self.definition), ("env", self.env), ("session", self.session)];
-            let (mut winners, mut wins) = (BTreeSet::new(), BTreeSet::new());
+            let mut ranking = Ranking::default();
             for (conversation, has_variable) in
                 std::iter::once((plain, false)).chain(with_variable.map(|conversation| (conversation, true)))
             {
@@ -62,25 +62,18 @@ impl Contest {
                         probe.request.as_ref().ok_or_else(|| Failure::lasting("a custom agent did not start"))?,
                     );
                     let present = [!probe.call.extra.is_empty(), probe.call.agent == PINNED, has_variable, true];
-                    let rivals = sources.iter().zip(present).filter(|(_, present)| *present).map(|(source, _)| source);
+                    let rivals =
+                        sources.iter().zip(present).filter(|(_, present)| *present).map(|(source, _)| source.0);
                     // A default of the release's own can win too, and then nothing is learnt.
-                    if let Some((winner, _)) = rivals.clone().find(|(_, own)| value.contains(own)) {
-                        winners.insert(*winner);
-                        wins.extend(rivals.filter(|(rival, _)| rival != winner).map(|(rival, _)| (*winner, *rival)));
+                    let holds = |rival: &&str| sources.iter().any(|(name, own)| name == rival && value.contains(own));
+                    if let Some(winner) = rivals.clone().find(holds) {
+                        ranking.add(winner, rivals);
                     }
                 }
             }
-            let beaten = |winner: &str| winners.iter().filter(|rival| wins.contains(&(winner, **rival))).count();
-            let mut order: Vec<_> = winners.iter().copied().collect();
-            order.sort_by_key(|source| std::cmp::Reverse(beaten(source)));
-            let is_total =
-                !order.is_empty() && order.iter().rev().enumerate().all(|(below, source)| beaten(source) == below);
-            if is_total { Ok(order) } else { Err(Failure::lasting("the runs gave no single order")) }
+            ranking.order()
         };
-        match rank() {
-            Ok(order) => out.state(key, order),
-            Err(failure) => failure.blame(&[&key], out),
-        }
+        state(&key, rank(), out);
     }
 }
 

@@ -72,7 +72,7 @@ impl<'l> Rig<'l> {
     pub(super) fn start(&self, setup: &Setup, prompt: &str) -> Result<Run<'_>, Failure> {
         let mut run = Run::start(&self.lab, &Service, &self.certificate, setup.is_long, |root, port, sandbox| {
             let mut launch = self.prepare(setup.clone(), prompt, root, port)?;
-            Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch })
+            Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch, served: None })
         })?;
         if setup.surface == Surface::Controlled {
             if setup.asks_settings {

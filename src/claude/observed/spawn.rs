@@ -214,7 +214,7 @@ pub(super) fn follow(
             }
             // An agent that was accepted and never started is not waited for past the end.
             Event::Ended if script.stage == Stage::Closing => return Ok((script.conversation, script.paused)),
-            Event::Ended => {}
+            Event::Ended | Event::Wrote(_) => {}
         }
         if script.is_over() && !awaits_init && !awaits_settings {
             return Ok((script.conversation, script.paused));

@@ -3,7 +3,7 @@
 use super::spawn::{NO_TOOL, call_id, spawn_tool};
 use super::wording::without_circumstances;
 use crate::facts::{Testimony, key};
-use crate::lab::{Reply, Request, TokenCounts, Tool};
+use crate::lab::{Reply, Request, TokenCounts, Tool, findings};
 use regex::Regex;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -96,10 +96,7 @@ pub fn testify(requests: &[&Request], version: &str, out: &mut Testimony) {
 }
 
 pub fn testify_one(subject: &str, tool: &Tool, version: &str, out: &mut Testimony) {
-    out.state(format!("{subject}.parameters"), tool.parameters.clone());
-    let schema = serde_json::from_str::<serde_json::Value>(&tool.schema).map(|schema| format!("{schema:#}"));
-    out.state_text(format!("{subject}.schema"), without_circumstances(&schema.unwrap_or_default(), version));
-    out.state_text(format!("{subject}.description"), without_circumstances(&tool.description, version));
+    findings::state_tool(subject, tool, |text| without_circumstances(text, version), out);
 }
 
 /// The usual and the longest timeout that a tool tells the model of, in milliseconds.

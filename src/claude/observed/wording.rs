@@ -1,6 +1,6 @@
 //! A release's words, less whatever describes one run, so that two runs give the same text.
 
-use crate::lab::Request;
+use crate::lab::{Request, findings};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -32,8 +32,5 @@ pub fn overhead(request: &Request, version: &str) -> usize {
     let reminders =
         request.opening.iter().map(|text| text.split("\n\n").filter(is_lasting).collect::<Vec<_>>().join("\n"));
     let texts = request.system.iter().chain(of_tools).cloned().chain(reminders);
-    let length = |text: String| -> usize {
-        without_circumstances(&text, version).split_whitespace().map(|word| word.chars().count() + 1).sum()
-    };
-    texts.map(length).sum()
+    findings::length(texts.map(|text| without_circumstances(&text, version)))
 }

@@ -28,10 +28,10 @@ impl Transcripts for Claude {
         usage.unreadable_files += unreadable;
         usage
     }
+}
 
-    fn read_session(&self, main: &Path, subagent: Option<&Path>) -> Usage {
-        let mut paths = transcripts_under(&main.with_extension(""), &mut 0);
-        paths.extend([main].into_iter().chain(subagent).filter(|path| path.is_file()).map(Path::to_owned));
-        attribution::join(paths.iter().map(|path| transcript::read(path)).collect())
-    }
+pub fn read_session(main: &Path, subagent: Option<&Path>) -> Usage {
+    let mut paths = transcripts_under(&main.with_extension(""), &mut 0);
+    paths.extend([main].into_iter().chain(subagent).filter(|path| path.is_file()).map(Path::to_owned));
+    attribution::join(paths.iter().map(|path| transcript::read(path)).collect())
 }

@@ -89,8 +89,7 @@ impl Wire for Messages {
                 body: events.iter().flat_map(event_stream::frame).collect(),
             };
         }
-        let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
-        Answer { kind: "text/event-stream", body: events.iter().map(frame).collect::<String>().into() }
+        Answer::events(&events)
     }
 }
 

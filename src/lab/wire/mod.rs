@@ -2,8 +2,10 @@
 
 mod event_stream;
 mod messages;
+mod responses;
 
 pub use messages::Messages;
+pub use responses::Responses;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -38,6 +40,12 @@ impl Answer {
     pub fn json(text: impl ToString) -> Self {
         Self { kind: "application/json", body: text.to_string().into() }
     }
+
+    /// Server-sent events, each named by its type.
+    fn events(events: &[Value]) -> Self {
+        let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
+        Self { kind: "text/event-stream", body: events.iter().map(frame).collect::<String>().into() }
+    }
 }
 
 pub enum Incoming {
@@ -45,6 +53,8 @@ pub enum Incoming {
     Request(Box<Request>),
     /// Of no interest to a script, with what satisfies it.
     Routine(Answer),
+    /// It asks for a WebSocket, and falls back at once only if that is declined outright.
+    Upgrade,
     Unknown,
 }
 

@@ -1,7 +1,7 @@
 "use strict";
 // What every page shares. A page's state is kept after the # of its address, so that it can be shared.
 
-/** Whether `text` has each word of `query`. A model is found as "opus 5.5" as well as by its id. */
+/** Whether `text` has each word of `query`. A model is found by "5.5" as well as by the "5-5" of its id. */
 function hasAllWords(text, query) {
   const plain = (words) => words.toLowerCase().replace(/(?<=\d)-(?=\d\b)/g, ".");
   const escaped = (word) => word.replace(/[^\w]/g, "\\$&");
@@ -27,7 +27,7 @@ document.querySelector(".skip").addEventListener("click", (event) => {
 });
 
 function keepStateAcrossAccounts() {
-  for (const link of document.querySelectorAll(".accounts a")) link.hash = location.hash;
+  for (const link of document.querySelectorAll("[aria-label=Account] a")) link.hash = location.hash;
 }
 for (const event of ["hashchange", "input"]) addEventListener(event, keepStateAcrossAccounts);
 keepStateAcrossAccounts();

@@ -137,11 +137,15 @@ impl<'c> Classified<'c> {
 
     /// Whether it hits the main conversation, the busiest agent, or all agents alike.
     fn is_foremost(&self) -> bool {
-        let is_busy = |name: &str| [key::MAIN, catalog::BUSIEST_AGENT].contains(&name);
+        let is_busy = |name: &str| name == key::MAIN || catalog::BUSIEST_AGENTS.contains(&name);
         match self.kind.wording {
             Wording::Reach => words::gained_and_lost(&self.change.from, &self.change.to)
                 .is_some_and(|(gained, lost)| gained.iter().chain(&lost).any(|name| is_busy(name))),
-            _ => ["session", "limit", "precedence"].contains(&self.key.topic) || is_busy(self.key.name),
+            _ => {
+                ["session", "limit", "precedence"].contains(&self.key.topic)
+                    || is_busy(self.key.name)
+                    || self.change.key == key::SPAWNS_BY_DEFAULT
+            }
         }
     }
 
@@ -195,11 +199,23 @@ impl<'c> Classified<'c> {
             let (gained, lost) = words::gained_and_lost(&self.change.from, &self.change.to).unwrap_or_default();
             return (is_arrival || is_new_model) && [gained, lost].concat() == [key::name_of(cause.key.name)];
         }
+        // A release with no subagents has no limits on them, which is not the same as having none in force.
+        if cause.change.key == key::SPAWNS_BY_DEFAULT && cause.comes_or_goes() {
+            let is_of_subagents =
+                ["limit", "precedence"].contains(&self.key.topic) || self.change.key.starts_with("tool.spawn.");
+            return is_of_subagents
+                && is_at_once
+                && self.change.key != cause.change.key
+                && self.absences() == cause.absences();
+        }
         if (self.key.topic, self.key.name) != (cause.key.topic, cause.key.name) || self.key.field == cause.key.field {
             return false;
         }
         if is_new_model {
             return self.kind.follows == Follows::Model && [Surface::Everywhere, self.surface].contains(&cause.surface);
+        }
+        if (cause.key.field, self.key.field) == ("effort", "request.effort") && self.moves_like(cause) {
+            return true;
         }
         let goes_along = self.absences() == cause.absences();
         match (cause.kind.wording, self.kind.follows) {

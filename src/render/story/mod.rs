@@ -5,7 +5,7 @@ mod sentences;
 
 use super::Line;
 use super::words::{self, list};
-use crate::facts::{Account, Change, Follows, Snapshot, Weight, Wording, catalog, key};
+use crate::facts::{Account, Change, Follows, Product, Snapshot, Weight, Wording, catalog, key};
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -54,14 +54,15 @@ pub fn tell_outcome<'c>(changes: &'c [Change], prices: &Prices) -> Vec<Entry<'c>
 }
 
 /// One story of several accounts. If it `is_shared`, each entry names who it hits.
-pub fn tell_all<'c>(strands: &[Strand<'c, '_>], is_shared: bool) -> Vec<Entry<'c>> {
+pub fn tell_all<'c>(product: &Product, strands: &[Strand<'c, '_>], is_shared: bool) -> Vec<Entry<'c>> {
+    let has_surfaces = product.has_surfaces;
     let all: Vec<_> = strands.iter().map(|strand| strand.account).collect();
     if let ([only], false) = (strands, is_shared) {
-        return tell(only.changes, &only.prices);
+        return entries(only.changes, Telling { prices: &only.prices, is_shared, has_surfaces });
     }
     let (mut joined, mut places) = (Vec::<Entry>::new(), HashMap::new());
     for strand in strands {
-        for entry in entries(strand.changes, Telling { prices: &strand.prices, is_shared: true, has_surfaces: true }) {
+        for entry in entries(strand.changes, Telling { prices: &strand.prices, is_shared: true, has_surfaces }) {
             let place = *places.entry(entry.line(true).unstyled()).or_insert(joined.len());
             if place == joined.len() {
                 joined.push(entry);
@@ -160,7 +161,7 @@ impl Entry<'_> {
 
 /// "31 new variables, 2 variables no longer read, 4 changed prompts and 3 other facts".
 pub fn count_details(entries: &[Entry]) -> Option<String> {
-    let [mut added, mut removed, mut fallbacks, mut prompts, mut tools, mut others] = [0; 6];
+    let [mut added, mut removed, mut fallbacks, mut prompts, mut tools, mut features, mut others] = [0; 7];
     let details = entries.iter().filter(|entry| entry.weight == Weight::Detail).map(|entry| entry.changes[0]);
     // Several accounts, and both surfaces, may each have a change of one fact.
     let facts: HashMap<_, _> = details.map(|own| (key::headless(&own.key).unwrap_or(own.key.clone()), own)).collect();
@@ -172,6 +173,7 @@ pub fn count_details(entries: &[Entry]) -> Option<String> {
             (Some(catalog::FALLBACKS), false, false) => fallbacks += 1,
             // A fallback that comes or goes does so with its variable.
             (Some(catalog::VARIABLES | catalog::FALLBACKS), ..) => {}
+            (Some(catalog::FEATURES), ..) => features += 1,
             _ if kind.label == "prompt" => prompts += 1,
             _ if kind.label == "tool text" => tools += 1,
             _ => others += 1,
@@ -183,6 +185,7 @@ pub fn count_details(entries: &[Entry]) -> Option<String> {
         (fallbacks, "changed fallback", ""),
         (prompts, "changed prompt", ""),
         (tools, "changed tool text", ""),
+        (features, "feature", " switched on or off"),
         (others, "other fact", ""),
     ];
     let counted = kinds.into_iter().filter(|(number, ..)| *number > 0);

@@ -31,6 +31,7 @@ pub fn about(group: &Group, telling: Telling) -> Line {
         (Wording::Lead(words), _) => matter.step_after(words).plain(surface(lead)),
         (Wording::ListOf(words), Some(changes)) => format!("{words}{} {changes}", surface(lead)).into(),
         (Wording::ListFor, Some(changes)) => format!("The {label} of {who} {changes}").into(),
+        (Wording::Switch(on, off), _) => Line::from(if matter.change.to == true { on } else { off }),
         (Wording::Size, _) => matter.sizes(),
         (Wording::RequestField, _) => matter.request_field(lead.key.field),
         (Wording::ModelRule, _) => matter.model_rule(),
@@ -169,7 +170,7 @@ impl Matter<'_> {
         if let Some(cap) = self.brings("model_cap") {
             line = line.plain(format!(", capped at {cap}"));
         }
-        if let Some(model) = self.brings("request.model") {
+        if let Some(model) = self.brings("request.model").filter(|model| self.change.to != *model) {
             line = line.plain(format!(", so by default to {model}"));
         }
         line
@@ -203,7 +204,8 @@ impl Matter<'_> {
         if let Some(model) = self.brings("model").or(self.brings("request.model")) {
             line = line.plain(format!(" (model: {model})"));
         }
-        if is_new && self.brings("offered").is_none() { line.plain(", in the source") } else { line }
+        let is_only_declared = self.brings("offered").or(self.brings("request.model")).is_none();
+        if is_new && is_only_declared { line.plain(", in the source") } else { line }
     }
 
     fn precedence(&self, what: &str) -> Line {

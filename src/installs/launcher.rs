@@ -1,7 +1,6 @@
-//! Follows `claude` on PATH to the release that it starts: through links, scripts and shims.
+//! Follows a command on PATH to the release that it starts: through links, scripts and shims.
 
-use super::managers;
-use crate::claude::{open, program_in};
+use super::{Packaging, managers};
 use crate::host::Host;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -10,18 +9,18 @@ use std::path::{Path, PathBuf};
 const MAX_LAUNCHER_BYTES: u64 = 256 << 10;
 const MAX_HOPS: usize = 8;
 
-pub fn follow(launcher: &Path, host: &Host) -> Result<PathBuf> {
+pub fn follow(launcher: &Path, packaging: &Packaging, host: &Host) -> Result<PathBuf> {
     let mut path = launcher.to_owned();
     for _ in 0..MAX_HOPS {
-        let real = dunce::canonicalize(program_in(&path)?)?;
+        let real = dunce::canonicalize((packaging.program_in)(&path)?)?;
         let manager = managers::behind(&path, &real);
         let is_small = real.metadata()?.len() <= MAX_LAUNCHER_BYTES;
-        if manager.is_none() && (!is_small || open(&real).is_ok()) {
+        if manager.is_none() && (!is_small || packaging.open(&real).is_ok()) {
             return Ok(real);
         }
         let mut targets = match manager {
-            Some(manager) => managers::installs(manager, host),
-            None => named_in(&real, host)?,
+            Some(manager) => managers::installs(manager, packaging, host),
+            None => named_in(&real, packaging.product.command, host)?,
         };
         targets.sort();
         targets.dedup();
@@ -36,10 +35,10 @@ pub fn follow(launcher: &Path, host: &Host) -> Result<PathBuf> {
     )
 }
 
-/// The Claude Code files that a script, or a compiled Nix wrapper, names.
-fn named_in(launcher: &Path, host: &Host) -> Result<Vec<PathBuf>> {
+/// The files of the product that a script, or a compiled Nix wrapper, names.
+fn named_in(launcher: &Path, command: &str, host: &Host) -> Result<Vec<PathBuf>> {
     let folder = launcher.parent().unwrap_or(launcher);
-    let hidden = [".claude-unwrapped", ".claude-wrapped"].map(|name| folder.join(name));
+    let hidden = ["unwrapped", "wrapped"].map(|mark| folder.join(format!(".{command}-{mark}")));
     if let Some(wrapped) = hidden.into_iter().find(|path| path.exists()) {
         return Ok(vec![wrapped]);
     }
@@ -73,7 +72,7 @@ fn named_in(launcher: &Path, host: &Host) -> Result<Vec<PathBuf>> {
             let path = host.expand_home(&word);
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_release =
-                name.contains("claude") || name.starts_with("cli.") || name.parse::<semver::Version>().is_ok();
+                name.contains(command) || name.starts_with("cli.") || name.parse::<semver::Version>().is_ok();
             if is_release && path.is_absolute() && path.is_file() {
                 targets.extend(dunce::canonicalize(&path).ok().filter(|target| target != launcher));
             }

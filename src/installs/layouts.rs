@@ -1,16 +1,15 @@
-//! Where each way of installing puts Claude Code. Every system's layouts are tried on every system,
+//! Where package managers put a product. Every system's layouts are tried on every system,
 //! so that a mounted disk can be searched.
 
+use super::Packaging;
 use crate::host::Host;
 use std::path::{Path, PathBuf};
 
-pub const PACKAGE: &str = "node_modules/@anthropic-ai/claude-code";
+/// A kind of install and its patterns. `~` is the home folder, `/` the system's root, and `$VARIABLE` a folder from
+/// [`base`]. `SCOPED` is the npm package, `NAME` the same without its scope, `PKG` its folder, and `CMD` the command.
+pub type Layout = (&'static str, &'static [&'static str]);
 
-/// A kind of install and its patterns. `~` is the home folder, `/` the system's root, `$NAME` a
-/// folder from [`base`], and `PKG` the npm package.
-const LAYOUTS: &[(&str, &[&str])] = &[
-    ("native", &["$XDG_DATA_HOME/claude/versions/*", "~/.local/share/claude/versions/*", "~/.local/bin/claude.exe"]),
-    ("local", &["$CLAUDE_CONFIG_DIR/local/PKG", "~/.claude/local/PKG"]),
+const LAYOUTS: &[Layout] = &[
     (
         "npm",
         &[
@@ -42,13 +41,10 @@ const LAYOUTS: &[(&str, &[&str])] = &[
         ],
     ),
     ("yarn", &["~/.config/yarn/global/PKG", "$LOCALAPPDATA/Yarn/Data/global/PKG"]),
-    ("bun", &["$BUN_INSTALL/install/global/PKG", "$BUN_INSTALL/install/cache/@anthropic-ai/claude-code*@@@*"]),
+    ("bun", &["$BUN_INSTALL/install/global/PKG", "$BUN_INSTALL/install/cache/SCOPED*@@@*"]),
     (
         "volta",
-        &[
-            "$VOLTA_HOME/tools/image/packages/@anthropic-ai/claude-code/lib/PKG",
-            "$LOCALAPPDATA/Volta/tools/image/packages/@anthropic-ai/claude-code/PKG",
-        ],
+        &["$VOLTA_HOME/tools/image/packages/SCOPED/lib/PKG", "$LOCALAPPDATA/Volta/tools/image/packages/SCOPED/PKG"],
     ),
     (
         "nvm",
@@ -71,64 +67,30 @@ const LAYOUTS: &[(&str, &[&str])] = &[
     (
         "mise",
         &[
-            "$MISE_DATA_DIR/installs/*claude*/*/bin/claude",
-            "$MISE_DATA_DIR/installs/*claude*/*/bin/claude.exe",
-            "$MISE_DATA_DIR/installs/*claude*/*/claude",
-            "$MISE_DATA_DIR/installs/*claude*/*/claude.exe",
-            "$MISE_DATA_DIR/installs/*claude*/*/lib/PKG",
+            "$MISE_DATA_DIR/installs/*CMD*/*/bin/CMD",
+            "$MISE_DATA_DIR/installs/*CMD*/*/bin/CMD.exe",
+            "$MISE_DATA_DIR/installs/*CMD*/*/CMD",
+            "$MISE_DATA_DIR/installs/*CMD*/*/CMD.exe",
+            "$MISE_DATA_DIR/installs/*CMD*/*/lib/PKG",
             "$MISE_DATA_DIR/installs/node/*/lib/PKG",
-            "$LOCALAPPDATA/mise/installs/*claude*/*/bin/claude.exe",
-            "$LOCALAPPDATA/mise/installs/*claude*/*/claude.exe",
+            "$LOCALAPPDATA/mise/installs/*CMD*/*/bin/CMD.exe",
+            "$LOCALAPPDATA/mise/installs/*CMD*/*/CMD.exe",
         ],
     ),
-    ("scoop", &["$SCOOP/apps/claude-code*/*/claude.exe", "/ProgramData/scoop/apps/claude-code*/*/claude.exe"]),
+    ("scoop", &["$SCOOP/apps/NAME*/*/CMD.exe", "/ProgramData/scoop/apps/NAME*/*/CMD.exe"]),
     ("asdf", &["$ASDF_DATA_DIR/installs/nodejs/*/lib/PKG"]),
     (
         "homebrew",
         &[
-            "/opt/homebrew/Caskroom/claude-code*/*/claude",
-            "/usr/local/Caskroom/claude-code*/*/claude",
-            "/home/linuxbrew/.linuxbrew/Caskroom/claude-code*/*/claude",
+            "/opt/homebrew/Caskroom/NAME*/*/CMD",
+            "/usr/local/Caskroom/NAME*/*/CMD",
+            "/home/linuxbrew/.linuxbrew/Caskroom/NAME*/*/CMD",
         ],
     ),
-    ("winget", &["$LOCALAPPDATA/Microsoft/WinGet/Packages/Anthropic.ClaudeCode_*/claude.exe"]),
-    ("nix", &["/nix/store/*-claude-code*/bin/.claude-*wrapped", "/nix/store/*-claude-code*/lib/PKG"]),
-    ("system", &["/usr/bin/claude"]),
-    (
-        "editor",
-        &[
-            "$EDITOR_ROOT/extensions/anthropic.claude-code-*/resources/native-binary/claude",
-            "$EDITOR_ROOT/extensions/anthropic.claude-code-*/resources/native-binary/claude.exe",
-            "$EDITOR_ROOT/extensions/anthropic.claude-code-*/resources/claude-code/cli.js",
-        ],
-    ),
-    (
-        "desktop",
-        &[
-            "~/Library/Application Support/Claude/claude-code/*/claude.app/Contents/MacOS/claude",
-            "~/Library/Application Support/Claude/claude-code/*/*/claude.app/Contents/MacOS/claude",
-            "$APPDATA/Claude/claude-code/*/claude.exe",
-            "$APPDATA/Claude/claude-code/*/*/claude.exe",
-            "$LOCALAPPDATA/Packages/Claude_*/LocalCache/Roaming/Claude/claude-code/*/claude.exe",
-            "$LOCALAPPDATA/Packages/Claude_*/LocalCache/Roaming/Claude/claude-code/*/*/claude.exe",
-        ],
-    ),
+    ("nix", &["/nix/store/*-NAME*/bin/.CMD-*wrapped", "/nix/store/*-NAME*/lib/PKG"]),
+    ("system", &["/usr/bin/CMD"]),
     ("project", &["$PROJECT/PKG"]),
-    (
-        "sdk",
-        &[
-            "$SDK_ROOT/node_modules/@anthropic-ai/claude-agent-sdk/cli.js",
-            "$SDK_ROOT/node_modules/@anthropic-ai/claude-agent-sdk-*/claude*",
-            "$SDK_ROOT/node_modules/@anthropic-ai/claude-agent-sdk/node_modules/@anthropic-ai/claude-agent-sdk-*/claude*",
-            "$PYTHON_ROOT/lib/python*/*-packages/claude_agent_sdk/_bundled/claude*",
-            "$PYTHON_ROOT/Lib/site-packages/claude_agent_sdk/_bundled/claude*",
-        ],
-    ),
 ];
-
-pub fn native_folder(host: &Host) -> PathBuf {
-    host.folder_from("XDG_DATA_HOME", ".local/share").join("claude/versions")
-}
 
 fn base(name: &str, host: &Host) -> Vec<PathBuf> {
     let in_home = |folders: &[&str]| folders.iter().map(|folder| host.home.join(folder)).collect::<Vec<_>>();
@@ -166,22 +128,40 @@ fn base(name: &str, host: &Host) -> Vec<PathBuf> {
     vec![host.folder_from(name, default)]
 }
 
-/// Each kind and path that matches a layout.
-pub fn search(host: &Host) -> Vec<(&'static str, PathBuf)> {
-    LAYOUTS.iter().flat_map(|(kind, _)| of_kind(kind, host).into_iter().map(|path| (*kind, path))).collect()
+fn all(packaging: &Packaging) -> impl Iterator<Item = &Layout> {
+    LAYOUTS.iter().chain(packaging.layouts)
 }
 
-pub fn of_kind(kind: &str, host: &Host) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    for pattern in LAYOUTS.iter().filter(|(own, _)| *own == kind).flat_map(|(_, patterns)| *patterns) {
+/// Each kind and path that matches a layout.
+pub fn search(packaging: &Packaging, host: &Host) -> Vec<(&'static str, PathBuf)> {
+    let found = |(kind, patterns): &Layout| {
+        matching(patterns, packaging, host).into_iter().map(|path| (*kind, path)).collect::<Vec<_>>()
+    };
+    all(packaging).flat_map(found).collect()
+}
+
+pub fn of_kind(kind: &str, packaging: &Packaging, host: &Host) -> Vec<PathBuf> {
+    all(packaging)
+        .filter(|(own, _)| *own == kind)
+        .flat_map(|(_, patterns)| matching(patterns, packaging, host))
+        .collect()
+}
+
+fn matching(patterns: &[&str], packaging: &Packaging, host: &Host) -> Vec<PathBuf> {
+    let (mut found, package) = (Vec::new(), packaging.package);
+    let name = package.rsplit('/').next().unwrap_or(package);
+    let words =
+        [("PKG", "node_modules/SCOPED"), ("SCOPED", package), ("NAME", name), ("CMD", packaging.product.command)];
+    for pattern in patterns {
         let (start, rest) = pattern.split_once('/').unwrap_or_default();
         let bases = match start {
             "" => vec![host.system_path("/")],
             "~" => vec![host.home.clone()],
             variable => base(&variable[1..], host),
         };
+        let rest = words.iter().fold(rest.to_owned(), |rest, (word, meaning)| rest.replace(word, meaning));
         for base in bases {
-            let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest.replace("PKG", PACKAGE));
+            let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(&rest);
             found.extend(glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten());
         }
     }

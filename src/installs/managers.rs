@@ -1,7 +1,6 @@
 //! Which install a version manager's shim would start.
 
-use super::layouts;
-use crate::claude::program_in;
+use super::{Packaging, layouts};
 use crate::files;
 use crate::host::Host;
 use std::path::{Path, PathBuf};
@@ -16,8 +15,6 @@ const PIN_FILES: [&str; 7] = [
     ".config/mise/config.toml",
     ".tool-versions",
 ];
-const CLAUDE_TOOLS: [&str; 5] =
-    ["claude", "claude-code", "npm:@anthropic-ai/claude-code", "aqua:anthropics/claude-code", "http:claude"];
 const NODE_TOOLS: [&str; 2] = ["node", "nodejs"];
 
 /// A version manager's shim is the same file for every program, so it names no target.
@@ -34,10 +31,11 @@ pub fn behind(path: &Path, real: &Path) -> Option<&'static str> {
 }
 
 /// The installs that the manager may start here. One as a tool of its own comes before a copy under Node.js.
-pub fn installs(manager: &str, host: &Host) -> Vec<PathBuf> {
+pub fn installs(manager: &str, packaging: &Packaging, host: &Host) -> Vec<PathBuf> {
     let is_under_node = |path: &PathBuf| tool_and_version(path).is_some_and(|(tool, _)| NODE_TOOLS.contains(&tool));
-    let (under_node, own): (Vec<_>, Vec<_>) = layouts::of_kind(manager, host).into_iter().partition(is_under_node);
-    let found = match pin(manager, &CLAUDE_TOOLS, host) {
+    let (under_node, own): (Vec<_>, Vec<_>) =
+        layouts::of_kind(manager, packaging, host).into_iter().partition(is_under_node);
+    let found = match pin(manager, packaging.tools, host) {
         Some((tool, version)) => {
             let folder = tool.replace('@', "").replace([':', '/'], "-");
             let is_tools = |path: &PathBuf| tool_and_version(path).is_some_and(|(own, _)| own == folder);
@@ -50,7 +48,7 @@ pub fn installs(manager: &str, host: &Host) -> Vec<PathBuf> {
             _ => under_node,
         },
     };
-    found.iter().filter_map(|path| dunce::canonicalize(program_in(path).ok()?).ok()).collect()
+    found.iter().filter_map(|path| dunce::canonicalize((packaging.program_in)(path).ok()?).ok()).collect()
 }
 
 /// The two folders after `installs`.
