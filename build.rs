@@ -56,7 +56,7 @@ fn pack(folder: &Path, out: &Path) -> Result<()> {
     fs::write(out.join("releases.tsv"), releases)?;
     fs::write(out.join("records.jsonl"), records.join("\n"))?;
     fs::write(out.join("tracks.tsv"), tracks)?;
-    for table in ["verdicts.tsv", "reviews.tsv", "builds.tsv"] {
+    for table in ["verdicts.tsv", "reviews.tsv", "builds.tsv", "rates.jsonl"] {
         fs::write(out.join(table), fs::read(folder.join(table)).unwrap_or_default())?;
     }
     Ok(())

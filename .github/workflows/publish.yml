@@ -28,6 +28,7 @@ jobs:
           agentdiff snapshot .. --out snapshots --notes official --strict
           # Fails if one platform's build of a new release does not open.
           agentdiff snapshot 2.1.339.. --out snapshots --builds
+          agentdiff snapshot 2.1.358.. --out snapshots --rates
           agentdiff changelog --history snapshots > snapshots/CHANGELOG.md
       - id: codex
         continue-on-error: true

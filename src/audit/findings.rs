@@ -1,6 +1,8 @@
 //! What the totals show when they are held against the history of releases.
 
-use super::{Row, UNATTRIBUTED};
+use super::UNATTRIBUTED;
+use super::totals::Row;
+use crate::explain::shows;
 use crate::facts::key::MAIN;
 use crate::facts::{Change, key, model::canonical};
 use crate::store::History;
@@ -33,12 +35,14 @@ pub struct Unexpected {
 
 #[derive(Serialize)]
 pub struct Findings {
-    /// Of all tokens, and of the estimated cost if every model is priced.
+    /// Of all tokens, and of the cost of the turns that have a price.
     pub subagent_token_share: Option<f64>,
     pub subagent_cost_share: Option<f64>,
     pub shifts: Vec<Shift>,
     pub unexpected: Vec<Unexpected>,
 }
+
+type ByAgent<'r> = BTreeMap<&'r str, BTreeMap<Version, Vec<&'r Row>>>;
 
 const FIELDS: [&str; 2] = ["model", "effort"];
 
@@ -47,7 +51,7 @@ fn field<'r>(row: &'r Row, what: &str) -> Option<&'r str> {
 }
 
 /// The keys that give an agent's default, in a terminal and headless.
-fn keys(agent: &str, what: &str) -> Vec<String> {
+pub fn keys(agent: &str, what: &str) -> Vec<String> {
     let headless = key::in_use(agent, what);
     key::in_terminal(&headless).into_iter().chain([headless]).collect()
 }
@@ -56,47 +60,51 @@ impl Findings {
     /// What any of `histories` expects is expected.
     pub fn of(rows: &[Row], histories: &[&History]) -> Self {
         let share = |measure: fn(&Row) -> Option<f64>| {
-            let all: f64 = rows.iter().map(measure).sum::<Option<_>>()?;
+            let all: f64 = rows.iter().filter_map(measure).sum();
             Some(rows.iter().filter(|row| row.agent != MAIN).filter_map(measure).sum::<f64>().abs() / all)
                 .filter(|_| all > 0.0)
         };
-        let mut by_agent = BTreeMap::<&str, BTreeMap<Version, Vec<&Row>>>::new();
-        for (row, version) in
-            rows.iter().filter(|row| row.agent != UNATTRIBUTED).filter_map(|row| Some((row, row.version.parse().ok()?)))
+        let mut by_agent = ByAgent::new();
+        for (row, version) in rows
+            .iter()
+            .filter(|row| row.agent != UNATTRIBUTED && !row.advisor)
+            .filter_map(|row| Some((row, row.version.parse().ok()?)))
         {
             by_agent.entry(&row.agent).or_default().entry(version).or_default().push(row);
         }
         let mut shifts: Vec<_> = by_agent
-            .iter()
-            .flat_map(|(agent, versions)| FIELDS.into_iter().flat_map(|what| shifts(agent, what, versions, histories)))
+            .keys()
+            .flat_map(|agent| FIELDS.into_iter().flat_map(|what| shifts(agent, what, &by_agent, histories)))
             .collect();
         shifts.sort_by(|a, b| (&a.version, a.what, &a.to).cmp(&(&b.version, b.what, &b.to)));
         Self {
-            subagent_token_share: share(|row| Some(row.tokens.total() as f64)),
-            subagent_cost_share: share(|row| row.estimated_cost_usd),
+            subagent_token_share: share(|row| Some(row.sum.tokens.total() as f64)),
+            subagent_cost_share: share(|row| row.sum.estimated_cost_usd),
             shifts,
             unexpected: unexpected(&by_agent, histories),
         }
     }
 }
 
-fn shifts(
-    agent: &str,
-    what: &'static str,
-    versions: &BTreeMap<Version, Vec<&Row>>,
-    histories: &[&History],
-) -> Vec<Shift> {
+fn shifts(agent: &str, what: &'static str, by_agent: &ByAgent, histories: &[&History]) -> Vec<Shift> {
     let usual = |rows: &[&'_ Row]| {
         let mut turns = BTreeMap::<_, u64>::new();
-        rows.iter().for_each(|row| *turns.entry(field(row, what).map(str::to_owned)).or_default() += row.turns);
+        rows.iter().for_each(|row| *turns.entry(field(row, what).map(str::to_owned)).or_default() += row.sum.turns);
         turns.into_iter().max_by_key(|(_, turns)| *turns)?.0
     };
-    let usual: Vec<_> = versions.iter().filter_map(|(version, rows)| Some((version, usual(rows)?))).collect();
+    let usual: Vec<_> = by_agent[agent].iter().filter_map(|(version, rows)| Some((version, usual(rows)?))).collect();
     let shift = |pair: &[(&Version, String)]| {
         let [(before, from), (version, to)] = pair else { return None };
-        // A new rule, such as "inherit", explains any model that follows from it.
+        let main = by_agent.get(MAIN).and_then(|versions| versions.get(*version));
+        let is_mains = main.is_some_and(|rows| rows.iter().any(|row| field(row, what) == Some(to)));
         let explains = |history: &&History| {
-            let rule = history.changes(&key::agent(agent, what), *before..=*version).pop();
+            // A new rule explains only what follows from it.
+            let leads_there = |rule: &Change| match rule.to.as_str() {
+                Some("inherit") => is_mains,
+                Some(rule) => shows(history.product(), rule, &to.as_str().into()),
+                None => false,
+            };
+            let rule = history.changes(&key::agent(agent, what), *before..=*version).pop().filter(leads_there);
             let defaults =
                 keys(agent, what).into_iter().filter_map(|key| history.changes(&key, *before..=*version).pop());
             rule.into_iter().chain(defaults.filter(|change| change.to.as_str().map(canonical) == Some(to))).next()
@@ -114,7 +122,7 @@ fn shifts(
     usual.windows(2).filter_map(shift).collect()
 }
 
-fn unexpected(by_agent: &BTreeMap<&str, BTreeMap<Version, Vec<&Row>>>, histories: &[&History]) -> Vec<Unexpected> {
+fn unexpected(by_agent: &ByAgent, histories: &[&History]) -> Vec<Unexpected> {
     let mut found = BTreeMap::<_, (Vec<Version>, u64)>::new();
     for (agent, version, row) in by_agent.iter().flat_map(|(agent, versions)| {
         versions.iter().flat_map(move |(version, rows)| rows.iter().map(move |row| (*agent, version, *row)))
@@ -136,7 +144,7 @@ fn unexpected(by_agent: &BTreeMap<&str, BTreeMap<Version, Vec<&Row>>>, histories
             if versions.last() != Some(version) {
                 versions.push(version.clone());
             }
-            *turns += row.turns;
+            *turns += row.sum.turns;
         }
     }
     let entry = |((agent, what, expected, actual), (versions, turns)): ((&str, _, &str, &str), _)| Unexpected {

@@ -1,12 +1,13 @@
 //! Raw counts that outlive the transcripts: a file a session, a line a reply, no text and no prices.
 
 use super::lines;
-use super::usage::{Context, Thread, Tokens, Turn, UNATTRIBUTED, Usage, number};
+use super::usage::{Context, Reading, Thread, Tokens, Turn, UNATTRIBUTED, Usage, number};
 use crate::files;
 use anyhow::{Context as _, Result};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "ledger";
@@ -24,6 +25,8 @@ struct LedgerLine {
     context: Context,
     tokens: Tokens<u32>,
     is_copy: bool,
+    #[serde(default)]
+    is_part: bool,
 }
 
 /// Hands each readable record to `visit`, and returns the other lines.
@@ -54,7 +57,7 @@ pub fn record(mut usage: Usage, main: &Path, state: &Path) -> Result<()> {
     let mut lines =
         if path.exists() { read(&path, |record| drop(records.insert(record.id, record)))? } else { Vec::new() };
     let source = dunce::canonicalize(main.parent().unwrap_or(main))?;
-    for Turn { id, time, thread, context, mut tokens, is_copy } in usage.turns {
+    for Turn { id, time, thread, context, mut tokens, is_copy, is_part } in usage.turns {
         let (mut thread, context) = (usage.threads[thread as usize].clone(), usage.contexts[context as usize].clone());
         if let Some(earlier) = records.remove(&id) {
             tokens.combine(&earlier.tokens, u32::max);
@@ -62,29 +65,57 @@ pub fn record(mut usage: Usage, main: &Path, state: &Path) -> Result<()> {
         }
         records.insert(
             id,
-            LedgerLine { schema: SCHEMA, id, time, folder: source.clone(), thread, context, tokens, is_copy },
+            LedgerLine { schema: SCHEMA, id, time, folder: source.clone(), thread, context, tokens, is_copy, is_part },
         );
     }
     lines.extend(records.values().map(serde_json::to_vec).collect::<Result<Vec<_>, _>>()?);
     files::write_atomically(&path, [lines.join(&b'\n'), vec![b'\n']].concat())
 }
 
-/// Adds the records of transcripts that were under `only`, or all of them.
-pub fn add_to(usage: &mut Usage, state: &Path, only: Option<&[PathBuf]>) -> Result<()> {
-    let only: Option<Vec<_>> =
-        only.map(|folders| folders.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect());
-    let (mut threads, mut contexts) = (FxHashMap::default(), FxHashMap::default());
-    for path in lines::json_lines_under(&state.join(FOLDER), &mut usage.unreadable_files) {
-        let others = read(&path, |LedgerLine { id, time, folder, thread, context, tokens, is_copy, .. }| {
-            if only.as_ref().is_none_or(|only| only.iter().any(|wanted| folder.starts_with(wanted))) {
-                let (thread, context) = (
-                    number(thread, &mut threads, &mut usage.threads),
-                    number(context, &mut contexts, &mut usage.contexts),
-                );
-                usage.turns.push(Turn { id, time, thread, context, tokens, is_copy });
+/// The files that have not been read yet, by session.
+pub struct Ledger(BTreeMap<String, Vec<PathBuf>>);
+
+impl Ledger {
+    /// With `only`, it has the records of transcripts that were under that folder.
+    pub fn open(state: &Path, only: Option<&Path>, read: &mut Reading) -> Result<Self> {
+        let (only, mut sessions) = (only.map(dunce::canonicalize), BTreeMap::<_, Vec<_>>::new());
+        for path in lines::json_lines_under(&state.join(FOLDER), &mut read.unreadable_files) {
+            let file = std::fs::File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let mut lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+            let first = lines.find_map(|line| serde_json::from_slice::<LedgerLine>(&line).ok());
+            let is_under = |only: &PathBuf| first.as_ref().is_none_or(|first| first.folder.starts_with(only));
+            if only.as_ref().is_none_or(|only| only.as_ref().is_ok_and(is_under)) {
+                sessions.entry(first.map(|first| first.thread.session).unwrap_or_default()).or_default().push(path);
             }
+        }
+        Ok(Self(sessions))
+    }
+
+    /// Adds the records of the sessions that `usage` has, so that each fills the other's gaps.
+    pub fn complete(&mut self, usage: &mut Usage) -> Result<()> {
+        let paths: Vec<_> =
+            usage.threads.iter().filter_map(|thread| self.0.remove(&thread.session)).flatten().collect();
+        add(&paths, usage)
+    }
+
+    /// The sessions whose transcripts are gone.
+    pub fn rest(self) -> impl Iterator<Item = Result<Usage>> {
+        lines::in_batches(self.0.into_values()).into_iter().map(|paths| {
+            let mut usage = Usage::default();
+            add(&paths, &mut usage).map(|()| usage)
+        })
+    }
+}
+
+fn add(paths: &[PathBuf], usage: &mut Usage) -> Result<()> {
+    let (mut threads, mut contexts) = (FxHashMap::default(), FxHashMap::default());
+    for path in paths {
+        let others = read(path, |LedgerLine { id, time, thread, context, tokens, is_copy, is_part, .. }| {
+            let thread = number(thread, &mut threads, &mut usage.threads);
+            let context = number(context, &mut contexts, &mut usage.contexts);
+            usage.turns.push(Turn { id, time, thread, context, tokens, is_copy, is_part });
         });
-        usage.skipped_lines += others.with_context(|| format!("cannot read {}", path.display()))?.len() as u64;
+        usage.read.skipped_lines += others.with_context(|| format!("cannot read {}", path.display()))?.len() as u64;
     }
     Ok(())
 }

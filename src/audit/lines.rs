@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// A longer line is skipped. Real ones, with images, reach tens of megabytes.
 const MAX_LINE_BYTES: usize = 128 << 20;
+const FILES_AT_ONCE: usize = 128;
 
 /// Calls `visit` with each line, or with nothing for one that is over the limit.
 pub fn each_line(file: impl Read, mut visit: impl FnMut(Option<&[u8]>)) -> std::io::Result<()> {
@@ -44,4 +45,16 @@ pub fn json_lines_under(folder: &Path, unreadable: &mut u64) -> Vec<PathBuf> {
         entry.file_type().is_file() && entry.path().extension().is_some_and(|own| own.eq_ignore_ascii_case("jsonl"))
     };
     entries.filter(is_wanted).map(walkdir::DirEntry::into_path).collect()
+}
+
+/// Joins groups of files into batches, each large enough to read side by side and small enough to hold.
+pub fn in_batches(groups: impl IntoIterator<Item = Vec<PathBuf>>) -> Vec<Vec<PathBuf>> {
+    let mut batches = vec![Vec::new()];
+    for group in groups {
+        match batches.last_mut().filter(|batch| batch.len() < FILES_AT_ONCE) {
+            Some(batch) => batch.extend(group),
+            None => batches.push(group),
+        }
+    }
+    batches
 }

@@ -1,42 +1,37 @@
-//! What really ran, from a vendor's transcripts and agentdiff's own ledger.
+//! What really ran and what it cost, from a vendor's transcripts and agentdiff's own ledger.
 
 mod findings;
+mod forecast;
+mod groups;
 mod ledger;
 mod lines;
 mod prices;
+mod ran;
 mod report;
+mod tally;
 mod totals;
+mod trends;
 mod usage;
+mod why;
 
-pub use findings::{Findings, Shift, Unexpected};
+pub use forecast::Forecast;
+pub use groups::Dimension;
 pub use ledger::record;
-pub use lines::{each_line, json_lines_under};
+pub use lines::{each_line, in_batches, json_lines_under};
 pub use prices::Prices;
-pub use report::Audit;
-pub use totals::{FanOut, OnVersion, Row, Selection, Totals};
-pub use usage::{Context, Thread, Tokens, Turn, UNATTRIBUTED, Usage, digest, number};
+pub use ran::{Ran, Seen};
+pub use report::{Audit, Question};
+pub use tally::{Selection, Tally};
+pub use usage::{Context, MODELS_EFFORT, Service, Thread, Tokens, Turn, UNATTRIBUTED, Usage, digest, number, seconds};
 
 use crate::host::Host;
-use anyhow::{Result, ensure};
-use std::path::{Path, PathBuf};
+use anyhow::Result;
+use std::path::PathBuf;
 
 /// What must be known about a vendor's transcripts to audit them.
 pub trait Transcripts {
     /// Where they are kept, the usual place first.
     fn folders(&self, host: &Host) -> Vec<PathBuf>;
-    fn read(&self, folders: &[PathBuf]) -> Usage;
-}
-
-/// Reads the transcripts under `folder` and the ledger's records of them or, given none, all of both.
-pub fn read(transcripts: &dyn Transcripts, host: &Host, state: &Path, folder: Option<&Path>) -> Result<Usage> {
-    let folders = folder.map_or_else(|| transcripts.folders(host), |folder| vec![folder.to_owned()]);
-    let mut usage = transcripts.read(&folders);
-    ledger::add_to(&mut usage, state, folder.map(|_| &folders[..]))?;
-    usage.count_each_reply_once();
-    ensure!(
-        usage.files > 0 || !usage.turns.is_empty(),
-        "there are no transcripts in {}; give the folder that holds them",
-        host.shorten(&folders[0])
-    );
-    Ok(usage)
+    /// Hands over a few sessions at a time, so that any number can be read.
+    fn read(&self, folders: &[PathBuf], take: &mut dyn FnMut(Usage) -> Result<()>) -> Result<()>;
 }

@@ -1,82 +1,161 @@
 //! An audit, as a document and as JSON.
 
-use super::{FanOut, Findings, OnVersion, Prices, Row, Selection, Shift, Totals, Unexpected, Usage};
-use crate::facts::Product;
+use super::findings::{Findings, Shift, Unexpected};
+use super::groups::{self, Dimension, Group, SUM_HEAD};
+use super::totals::{self, FanOut, OnVersion, Records, Row, Sum};
+use super::trends::{self, Trend};
+use super::why::Why;
+use super::{Selection, Tally};
+use crate::explain::FlagEffects;
+use crate::facts::{Payment, Product, model};
 use crate::releases::Releases;
 use crate::render::{Document, Line, words};
-use anyhow::Result;
+use anyhow::{Context, Result};
+use chrono::NaiveDate;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 /// How many findings of each kind are shown without `--all`.
 const MOST_FINDINGS: usize = 6;
 
+pub struct Question {
+    pub by: Option<Dimension>,
+    /// The first day of the later of two periods.
+    pub split: Option<NaiveDate>,
+}
+
 pub struct Audit {
-    usage: Usage,
-    totals: Totals,
+    tally: Tally,
+    total: Sum,
+    rows: Vec<Row>,
+    by_version: Vec<OnVersion>,
+    records: Records,
     findings: Findings,
+    trends: Vec<Trend>,
+    why: Option<Why>,
+    groups: Option<(Dimension, Vec<Group>)>,
     is_of_one_agent: bool,
     product: &'static Product,
     /// Whose defaults the turns are held against.
     audience: String,
+    is_on_plan: bool,
 }
 
 impl Audit {
-    pub fn of(usage: Usage, selection: &Selection, prices: &Prices, releases: &Releases) -> Result<Self> {
-        let (history, totals) = (releases.history()?, Totals::of(&usage, selection, prices));
-        if totals.rows.is_empty() && !usage.turns.is_empty() {
-            let agents: BTreeSet<_> = usage.threads.iter().map(|thread| &thread.agent).collect();
-            releases.progress.warn(&format!("no turn passes the filters; the agents are {}", words::list(agents)));
+    pub fn of(tally: Tally, selection: &Selection, question: &Question, releases: &Releases) -> Result<Self> {
+        let rows = totals::rows(&tally);
+        if rows.is_empty() && !tally.agents.is_empty() {
+            releases
+                .progress
+                .warn(&format!("no turn passes the filters; the agents are {}", words::list(&tally.agents)));
         }
         let accounts = releases.of_each();
         let histories = accounts.iter().map(|own| own.history()).collect::<Result<Vec<_>>>()?;
-        let mut findings = Findings::of(&totals.rows, &histories);
-        for change in findings.shifts.iter_mut().filter_map(|shift| shift.explained_by.as_mut()) {
-            releases.check_notes(std::slice::from_mut(change), history)?;
+        let flags: Vec<_> = accounts.iter().flat_map(|own| FlagEffects::recorded(own)).collect();
+        let (mut findings, mut trends) = (Findings::of(&rows, &histories), trends::find(&tally, &histories, &flags));
+        let of_shifts = findings.shifts.iter_mut().map(|shift| &mut shift.explained_by);
+        for change in of_shifts.chain(trends.iter_mut().map(|trend| &mut trend.explained_by)).flatten() {
+            releases.check_notes(std::slice::from_mut(change), histories[0])?;
         }
+        let across = |border| {
+            Why::across(&tally, border)
+                .with_context(|| format!("--split needs priced turns before {border} and from that day on"))
+        };
         Ok(Self {
-            usage,
-            totals,
+            total: Sum::of(&tally.cells),
+            rows,
+            by_version: totals::by_version(&tally),
+            records: Records::of(&tally.spans),
             findings,
+            trends,
+            why: question.split.map(across).transpose()?.or_else(|| Why::lately(&tally)),
+            groups: question.by.map(|dimension| (dimension, dimension.groups(&tally))),
             is_of_one_agent: selection.agent.is_some(),
             product: releases.product(),
             audience: words::audience(&releases.audience.accounts),
+            is_on_plan: releases.audience.accounts.iter().any(|account| account.payment == Payment::Plan),
+            tally,
         })
     }
 
     /// Whether there was something to read, and none of it could be.
     pub fn is_unreadable(&self) -> bool {
-        self.usage.turns.is_empty() && self.usage.skipped_lines + self.usage.unreadable_files > 0
+        self.tally.agents.is_empty() && self.tally.read.skipped_lines + self.tally.read.unreadable_files > 0
+    }
+
+    fn unpriced_models(&self) -> BTreeSet<&str> {
+        self.rows.iter().filter(|row| row.sum.unpriced_turns > 0).map(|row| model::canonical(&row.model)).collect()
     }
 
     pub fn json(&self) -> Value {
-        let Self { usage, totals, findings, .. } = self;
-        json!({
-            "rows": totals.rows,
-            "by_version": totals.by_version,
-            "findings": findings,
-            "fan_out": {"widest": totals.widest, "busiest": totals.busiest, "deepest": totals.deepest},
-            "files": usage.files,
-            "skipped_lines": usage.skipped_lines,
-            "unreadable_files": usage.unreadable_files,
-        })
+        let mut json = json!({
+            "total": self.total,
+            "unpriced_models": self.unpriced_models(),
+            "rows": self.rows,
+            "by_version": self.by_version,
+            "findings": self.findings,
+            "why": self.why,
+            "fan_out": self.records,
+            "files": self.tally.read.files,
+            "skipped_lines": self.tally.read.skipped_lines,
+            "unreadable_files": self.tally.read.unreadable_files,
+        });
+        json["findings"]["trends"] = json!(self.trends);
+        if let Some((dimension, groups)) = &self.groups {
+            (json["by"], json["groups"]) = (json!(dimension), json!(groups));
+        }
+        json
+    }
+
+    pub fn csv(&self) -> Result<String> {
+        self.groups.as_ref().map_or_else(
+            || groups::csv_of_rows(&self.rows),
+            |(dimension, groups)| groups::csv_of_groups(*dimension, groups),
+        )
     }
 
     /// `all` gives a row for each version, and every finding.
     pub fn document(&self, all: bool) -> Document {
-        let count = |number: u64, noun| words::count(number as usize, noun);
-        let turns = count(self.totals.rows.iter().map(|row| row.turns).sum(), "turn");
-        let mut document = Document::titled(format!("{turns} in {}", count(self.usage.files, "transcript")));
-        write_findings(self, all, &mut document);
-        write_rows(&self.totals.rows, self.product.model_prefix, all, &mut document);
-        let (lines, files) = (count(self.usage.skipped_lines, "line"), count(self.usage.unreadable_files, "file"));
-        document.remark(format!("Cost is an estimate at list price. Skipped as unreadable: {lines}, {files}."));
+        let (count, read) = (|number: u64, noun| words::count(number as usize, noun), self.tally.read);
+        let title = format!(
+            "{} in {}: {}",
+            count(self.total.turns, "turn"),
+            count(read.files, "transcript"),
+            self.total.dollars()
+        );
+        let mut document = Document::titled(title);
+        match &self.groups {
+            Some((dimension, groups)) => dimension.write(groups, &mut document),
+            None => groups::write_chart(&self.tally, &mut document),
+        }
+        self.why.iter().for_each(|why| why.write(&mut document));
+        if self.groups.is_none() || all {
+            write_findings(self, all, &mut document);
+            write_rows(&self.rows, self.product.model_prefix, all, &mut document);
+        }
+        if self.total.unpriced_turns > 0 {
+            let (turns, models) = (count(self.total.unpriced_turns, "turn"), Vec::from_iter(self.unpriced_models()));
+            document.paragraph(format!(
+                "The costs leave out {turns} on {}, for which --prices can give a price.",
+                words::short_list(&models, 4)
+            ));
+        }
+        let cost = match self.is_on_plan {
+            true => "On a plan, dollars are the list-price equivalent, and not what you are billed.",
+            false => "Cost is an estimate at list price.",
+        };
+        document.remark(format!(
+            "{cost} Skipped as unreadable: {}, {}.",
+            count(read.skipped_lines, "line"),
+            count(read.unreadable_files, "file")
+        ));
         document
     }
 }
 
 fn write_findings(audit: &Audit, all: bool, document: &mut Document) {
-    let Audit { findings, totals, .. } = audit;
+    let Audit { findings, records, .. } = audit;
+    document.heading("By version");
     let percent = |share: f64| format!("{:.0}%", share * 100.0);
     if let Some(share) = findings.subagent_token_share.filter(|_| !audit.is_of_one_agent) {
         let cost = findings.subagent_cost_share.map(|share| format!(" and {} of the cost", percent(share)));
@@ -89,18 +168,18 @@ fn write_findings(audit: &Audit, all: bool, document: &mut Document) {
     let per_session = |used: &OnVersion| {
         let each = |total: f64| total / used.sessions as f64;
         let (subagents, turns) =
-            (format!("{:.1}", each(used.subagents as f64)), format!("{:.0}", each(used.turns as f64)));
+            (format!("{:.1}", each(used.subagents as f64)), format!("{:.0}", each(used.sum.turns as f64)));
         let cells = [
             used.version.clone(),
-            dollars(used.estimated_cost_usd),
+            used.sum.dollars(),
             used.sessions.to_string(),
-            dollars(used.estimated_cost_usd.map(each)),
+            used.sum.dollars_each(used.sessions),
             subagents,
             turns,
         ];
         cells.map(Line::from).into()
     };
-    let latest = totals.by_version.iter().rev().take(if all { usize::MAX } else { MOST_FINDINGS });
+    let latest = audit.by_version.iter().rev().take(if all { usize::MAX } else { MOST_FINDINGS });
     document.table(
         &["Version", "Cost", "Sessions", "Cost each", "Subagents each", "Turns each"],
         latest.map(per_session).collect(),
@@ -132,6 +211,10 @@ fn write_findings(audit: &Audit, all: bool, document: &mut Document) {
         "Changes in your history, newest first",
         some(findings.shifts.chunk_by(has_one_cause).rev().map(shift).collect()),
     );
+    document.section(
+        "Changes in caching and compaction",
+        some(audit.trends.iter().map(|trend| trend.line(audit.product)).collect()),
+    );
     let unexpected = |Unexpected { agent, what, expected, actual, versions, turns }: &Unexpected| {
         format!(
             "{agent}: {} on {what} {actual}, not {expected} ({})",
@@ -148,7 +231,7 @@ fn write_findings(audit: &Audit, all: bool, document: &mut Document) {
         some(findings.unexpected.iter().map(unexpected).collect()),
     );
     let records =
-        [(&totals.widest, "started by one reply"), (&totals.busiest, "in one session"), (&totals.deepest, "deep")];
+        [(&records.widest, "started by one reply"), (&records.busiest, "in one session"), (&records.deepest, "deep")];
     let record = |(record, what): (&Option<FanOut>, &str)| {
         let FanOut { count, session, date } = record.as_ref()?;
         let counted = words::count(*count as usize, if what == "deep" { "level" } else { "subagent" });
@@ -158,10 +241,6 @@ fn write_findings(audit: &Audit, all: bool, document: &mut Document) {
         )
     };
     document.section("Widest and deepest fan-out", records.into_iter().filter_map(record).collect());
-}
-
-fn dollars(cost: Option<f64>) -> String {
-    cost.map_or("unpriced".into(), |cost| format!("${cost:.2}"))
 }
 
 fn span(mut versions: impl DoubleEndedIterator<Item = String>, join: fn(&str, &str) -> String) -> String {
@@ -174,7 +253,8 @@ fn write_rows(rows: &[Row], model_prefix: &str, all: bool, document: &mut Docume
     let mut groups: Vec<Vec<&Row>> = Vec::new();
     for row in rows {
         let is_alike = |group: &&mut Vec<&Row>| {
-            !all && (&group[0].agent, &group[0].model, &group[0].effort) == (&row.agent, &row.model, &row.effort)
+            !all && (&group[0].agent, &group[0].model, &group[0].effort, group[0].advisor)
+                == (&row.agent, &row.model, &row.effort, row.advisor)
         };
         match groups.iter_mut().find(is_alike) {
             Some(group) => group.push(row),
@@ -183,25 +263,15 @@ fn write_rows(rows: &[Row], model_prefix: &str, all: bool, document: &mut Docume
     }
     for groups in groups.chunk_by(|a, b| a[0].agent == b[0].agent) {
         let cells = |group: &Vec<&Row>| {
-            let sum = |count: fn(&Row) -> u64| Line::from(words::amount(group.iter().map(|row| count(row)).sum()));
-            let cost = group.iter().map(|row| row.estimated_cost_usd).sum::<Option<f64>>();
-            let model = crate::facts::model::canonical(&group[0].model).trim_start_matches(model_prefix);
-            vec![
-                format!("{model} {}", group[0].effort.as_deref().unwrap_or_default()).trim_end().into(),
-                span(group.iter().map(|row| row.version.clone()), shortened).into(),
-                sum(|row| row.turns),
-                sum(|row| row.tokens.input_tokens),
-                sum(|row| row.tokens.output_tokens),
-                sum(|row| row.tokens.cache_read_tokens),
-                sum(|row| row.tokens.cache_write_tokens),
-                dollars(cost).into(),
-            ]
+            let (mut sum, Row { model, effort, advisor, .. }) = (Sum::default(), group[0]);
+            group.iter().for_each(|row| sum.add(&row.sum));
+            let how = if *advisor { "as advisor" } else { effort.as_deref().unwrap_or_default() };
+            let name = format!("{} {how}", model::canonical(model).trim_start_matches(model_prefix));
+            let versions = span(group.iter().map(|row| row.version.clone()), shortened);
+            [name.trim_end().into(), versions.into()].into_iter().chain(sum.cells()).collect()
         };
         document.heading(&groups[0][0].agent);
-        document.table(
-            &["Model, effort", "Version", "Turns", "In", "Out", "Read", "Write", "Cost"],
-            groups.iter().map(cells).collect(),
-        );
+        document.table(&[&["Model, effort", "Version"], &SUM_HEAD[..]].concat(), groups.iter().map(cells).collect());
     }
 }
 

@@ -1,11 +1,14 @@
-//! Turns and their token counts, held compactly: a large tree has millions.
+//! Turns and their token counts, as transcripts have them.
 
+use chrono::{DateTime, NaiveDateTime, Utc};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub const UNATTRIBUTED: &str = "(unattributed)";
+/// Stands for an effort that a transcript says was left to the model.
+pub const MODELS_EFFORT: &str = "(the model's)";
 
 /// The position of `item` in `all`, to which it is added if `numbers` has not met it.
 pub fn number<T: Clone + Eq + std::hash::Hash>(item: T, numbers: &mut FxHashMap<T, u32>, all: &mut Vec<T>) -> u32 {
@@ -20,6 +23,13 @@ pub fn digest(text: &str) -> u64 {
     u64::from_be_bytes(Sha256::digest(text).as_chunks::<8>().0[0])
 }
 
+/// A timestamp as seconds since 1970, or 0. One with no offset is in UTC.
+pub fn seconds(timestamp: &str) -> u32 {
+    let time =
+        timestamp.parse::<DateTime<Utc>>().or_else(|_| timestamp.parse().map(|own: NaiveDateTime| own.and_utc()));
+    time.ok().and_then(|time| time.timestamp().try_into().ok()).unwrap_or(0)
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tokens<N> {
     pub input_tokens: N,
@@ -28,6 +38,8 @@ pub struct Tokens<N> {
     pub cache_write_tokens: N,
     /// The part of the writes that is kept for an hour, and costs more.
     pub cache_write_1h_tokens: N,
+    #[serde(default)]
+    pub web_searches: N,
 }
 
 impl<N: Copy> Tokens<N> {
@@ -37,12 +49,17 @@ impl<N: Copy> Tokens<N> {
         self.cache_read_tokens = operation(self.cache_read_tokens, other.cache_read_tokens.into());
         self.cache_write_tokens = operation(self.cache_write_tokens, other.cache_write_tokens.into());
         self.cache_write_1h_tokens = operation(self.cache_write_1h_tokens, other.cache_write_1h_tokens.into());
+        self.web_searches = operation(self.web_searches, other.web_searches.into());
     }
 }
 
-impl Tokens<u64> {
+impl<N: Copy + Into<u64>> Tokens<N> {
+    pub fn prompt(&self) -> u64 {
+        self.input_tokens.into() + self.cache_read_tokens.into() + self.cache_write_tokens.into()
+    }
+
     pub fn total(&self) -> u64 {
-        self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
+        self.prompt() + self.output_tokens.into()
     }
 }
 
@@ -53,6 +70,19 @@ pub struct Context {
     pub effort: Option<String>,
     pub version: String,
     pub project: String,
+    #[serde(default, flatten)]
+    pub service: Service,
+}
+
+/// How the API says that it served a turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    pub is_fast: bool,
+    /// Inference was kept to one country.
+    pub is_regional: bool,
+    /// Another model consulted this one during its turn.
+    pub is_advice: bool,
 }
 
 /// The main conversation of a session, or one subagent.
@@ -67,7 +97,7 @@ pub struct Thread {
     pub siblings: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Turn {
     pub id: u64,
     /// Seconds since 1970; 0 if not logged.
@@ -77,16 +107,35 @@ pub struct Turn {
     pub tokens: Tokens<u32>,
     /// It stands in a fork, or in a progress line, as well as where it was made.
     pub is_copy: bool,
+    /// It is a further sampling of the turn before it, with a prompt of its own.
+    pub is_part: bool,
 }
 
+/// The records of some sessions.
 #[derive(Default)]
 pub struct Usage {
     pub turns: Vec<Turn>,
+    /// Each time that a conversation was compacted unasked. Its size is given as input.
+    pub compactions: Vec<Turn>,
     pub threads: Vec<Thread>,
     pub contexts: Vec<Context>,
+    pub read: Reading,
+}
+
+/// How much was read, and how much could not be.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Reading {
     pub files: u64,
     pub skipped_lines: u64,
     pub unreadable_files: u64,
+}
+
+impl Reading {
+    pub fn add(&mut self, more: Self) {
+        self.files += more.files;
+        self.skipped_lines += more.skipped_lines;
+        self.unreadable_files += more.unreadable_files;
+    }
 }
 
 impl Usage {

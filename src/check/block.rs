@@ -18,6 +18,8 @@ pub enum About {
     Defaults,
     /// The setup that `explain` sees.
     Mine,
+    /// What the transcripts show.
+    Ran,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -219,12 +221,19 @@ impl Block {
                 ("product", _) => {}
                 ("account", _) => block.named_accounts = reader.accounts(value)?,
                 ("about", about) if about.as_str() == Some("mine") => block.about = About::Mine,
+                ("about", about) if about.as_str() == Some("ran") => block.about = About::Ran,
                 ("about", about) if about.as_str() == Some("defaults") => {}
-                ("about", _) => return Err(reader.fault(value, "`about` is \"defaults\" or \"mine\"")),
+                ("about", _) => return Err(reader.fault(value, "`about` is \"defaults\", \"mine\" or \"ran\"")),
                 ("claims", DeValue::Table(claims)) => reader.claims(claims, "", &mut block.claims)?,
                 ("waivers", DeValue::Array(waivers)) => block.waivers = waivers.iter().map(|entry| reader.waiver(entry)).collect::<Result<_, _>>()?,
                 (other, _) => return Err(reader.fault(name, format!("`{other}` is not `release`, `integrity`, `product`, `account`, `about`, `[claims]` or `[[waivers]]`; claims go under `[claims]`"))),
             }
+        }
+        if let Some((_, line)) = block.release.as_ref().filter(|_| block.about == About::Ran) {
+            return Err(Malformed {
+                line: *line,
+                why: "a block about what ran is about no `release`; leave it out".into(),
+            });
         }
         block.claims.sort_by_key(|claim| claim.line);
         if let Some(claim) = block.claims.iter().find(|claim| claim.test == Test::Unchanged && block.release.is_none())

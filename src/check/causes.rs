@@ -28,7 +28,9 @@ fn placed(results: &[&ClaimResult], sentence: Line) -> Line {
 /// A claim of one value that is broken is a change from that value.
 fn as_change(result: &ClaimResult) -> Option<Change> {
     let Checked { judgement, broken_by, .. } = result.result.as_ref().ok()?;
-    let (Test::Equals(claimed), Standing::Broken) = (&judgement.test, judgement.standing) else { return None };
+    let (Test::Equals(claimed), Standing::Broken, None) = (&judgement.test, judgement.standing, &judgement.why) else {
+        return None;
+    };
     let (key, from, to) = (judgement.key.clone(), claimed.clone(), judgement.value.clone()?);
     Some(Change { key, from, to, flag: None, ..broken_by.clone().unwrap_or_default() })
 }
@@ -83,7 +85,9 @@ pub fn way_back<'c>(
     version: &Version,
 ) -> Option<String> {
     let mut wants = Vec::new();
-    for judgement in checked.map(|checked| &checked.judgement).filter(|own| own.standing == Standing::Broken) {
+    for judgement in
+        checked.map(|checked| &checked.judgement).filter(|own| own.standing == Standing::Broken && own.why.is_none())
+    {
         let (name, field) = match key::parts(&judgement.key) {
             key::Parts { topic: "session", name, field: "" } => (MAIN.into(), name),
             key::Parts { topic: "agent", name, field } => (key::name_of(name), field.trim_start_matches("request.")),

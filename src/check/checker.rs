@@ -56,7 +56,7 @@ impl<'c> Checker<'c> {
             let release = other.map_or(release.clone(), |version| Resolved::Published(version.clone()));
             let defaults = if other.is_some() { releases.snapshot_of(&release)? } else { defaults.clone() };
             match about {
-                About::Defaults => Ok(defaults),
+                About::Defaults | About::Ran => Ok(defaults),
                 About::Mine => {
                     Ok(explainer.as_snapshot(&explainer.outcome(&release, &defaults, &explainer.config()?)?, &defaults))
                 }

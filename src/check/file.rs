@@ -1,6 +1,6 @@
 //! Finds documents, and reads the blocks of claims in them.
 
-use super::{Block, Malformed, Syntax, find_blocks};
+use super::{About, Block, Malformed, Syntax, find_blocks};
 use crate::facts::Product;
 use crate::files;
 use crate::render::words;
@@ -64,6 +64,11 @@ impl ClaimFile {
 
     pub fn keep_blocks_of(&mut self, product: &Product) {
         self.blocks.retain(|block| block.product == product.id);
+    }
+
+    pub fn are_only_of_what_ran(files: &[Self]) -> bool {
+        let mut blocks = files.iter().flat_map(|file| &file.blocks).peekable();
+        blocks.peek().is_some() && blocks.all(|block| block.about == About::Ran)
     }
 
     pub fn has_claims(&self) -> bool {

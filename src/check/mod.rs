@@ -6,6 +6,7 @@ mod checker;
 mod file;
 mod judge;
 mod panel;
+mod ran;
 mod report;
 mod review;
 mod scan;

@@ -1,6 +1,7 @@
 //! A checker for each account that the blocks at hand are about.
 
-use super::{Block, Checked, Checker, Claim, ClaimFile, Malformed};
+use super::{About, Block, Checked, Checker, Claim, ClaimFile, Judgement, Malformed, ran};
+use crate::audit::Ran;
 use crate::explain::Explainer;
 use crate::facts::{Account, Snapshot};
 use crate::releases::{Lent, Releases, Resolved};
@@ -11,6 +12,8 @@ pub struct Panel<'p> {
     pub in_force: &'p Releases<'p>,
     /// At least one.
     pub checkers: Vec<Checker<'p>>,
+    /// What ran, or why that is not known.
+    pub ran: Result<Ran, String>,
 }
 
 impl<'p> Panel<'p> {
@@ -34,7 +37,7 @@ impl<'p> Panel<'p> {
             Checker::new(Explainer { releases, ..explainer }, release.clone(), snapshot)
         };
         let checkers = accounts.iter().zip(snapshots).map(checker).collect::<Result<_>>()?;
-        Ok(Self { in_force: explainer.releases, checkers })
+        Ok(Self { in_force: explainer.releases, checkers, ran: Err("no transcripts were read".into()) })
     }
 
     pub fn defaults(&self) -> &Snapshot {
@@ -52,11 +55,24 @@ impl<'p> Panel<'p> {
 
     /// A key is mistyped only if none of the block's accounts has ever had it.
     pub fn key_fault(&mut self, block: &Block, claim: &Claim) -> Option<Malformed> {
+        if block.about == About::Ran {
+            return ran::key_fault(claim);
+        }
         self.checkers_of(block).map(|checker| checker.key_fault(block, claim)).collect::<Option<Vec<_>>>()?.pop()
     }
 
     /// Accounts for which the claim comes to the same share a result.
     pub fn check(&mut self, block: &Block, claim: &Claim) -> Result<Vec<Checked>> {
+        if block.about == About::Ran {
+            let judgements = match &self.ran {
+                Ok(own) => ran::judge(block, claim, own, self.in_force.history()?),
+                Err(why) => vec![Judgement::unknown(claim, &claim.key, why)],
+            };
+            return Ok(judgements
+                .into_iter()
+                .map(|judgement| Checked { judgement, broken_by: None, accounts: Vec::new() })
+                .collect());
+        }
         let mut results: Vec<Checked> = Vec::new();
         for checker in self.checkers_of(block) {
             let of_others = results.len();

@@ -19,11 +19,11 @@ impl Review<'_> {
         let holding = self.count(Some(Standing::Holds));
         let (product, version) = (self.panel.in_force.product().name, &self.panel.defaults().version);
         let verb = if holding == 1 { "holds" } else { "hold" };
-        let mut summary = format!(
-            "{product} {version}, for {}: {} {verb}",
-            words::audience(&self.panel.accounts_checked()),
-            words::count(holding, "claim")
-        );
+        let subject = match self.is_only_of_what_ran {
+            true => format!("What {product} ran"),
+            false => format!("{product} {version}, for {}", words::audience(&self.panel.accounts_checked())),
+        };
+        let mut summary = format!("{subject}: {} {verb}", words::count(holding, "claim"));
         for (standing, name) in SECTIONS.into_iter().filter(|(standing, _)| self.count(*standing) > 0) {
             summary += &format!(", {} {}", self.count(standing), name.to_lowercase());
         }
@@ -133,7 +133,8 @@ impl Checked {
             }
             None => line.plain("and is unknown"),
         };
-        let line = line.plain(format!(" for {}", words::list(self.accounts.iter().map(|account| account.name))));
+        let accounts = words::list(self.accounts.iter().map(|account| account.name));
+        let line = if accounts.is_empty() { line } else { line.plain(format!(" for {accounts}")) };
         let line = match &self.broken_by {
             Some(change) => line
                 .plain(format!(

@@ -9,6 +9,7 @@ pub struct Review<'r> {
     pub(super) panel: Panel<'r>,
     pub(super) results: Vec<ClaimResult<'r>>,
     pub(super) is_updating: bool,
+    pub(super) is_only_of_what_ran: bool,
     pub(super) updated: Vec<String>,
     /// Each with the reason.
     pub not_updated: Vec<String>,
@@ -31,7 +32,9 @@ impl ClaimResult<'_> {
 impl<'r> Review<'r> {
     pub fn of(files: &'r [ClaimFile], panel: Panel<'r>, is_updating: bool) -> Result<Self> {
         let integrity = if is_updating { panel.checkers[0].integrity()? } else { None };
-        let mut review = Self { panel, results: Vec::new(), is_updating, updated: Vec::new(), not_updated: Vec::new() };
+        let (results, updated, not_updated, is_only_of_what_ran) =
+            (Vec::new(), Vec::new(), Vec::new(), ClaimFile::are_only_of_what_ran(files));
+        let mut review = Self { panel, results, is_updating, is_only_of_what_ran, updated, not_updated };
         // A file can be reached twice, through a link.
         let mut rewritten = HashSet::new();
         for file in files {

@@ -78,6 +78,7 @@ pub enum Format {
     Comment,
     Toml,
     Svg,
+    Csv,
 }
 
 /// Whose defaults a command is about when no account is named.
@@ -115,6 +116,7 @@ impl Command {
         use Format::*;
         match self {
             Self::Stamp(_) => &[Markdown, Text, Json, Comment, Toml, Svg],
+            Self::Audit(_) => &[Text, Json, Markdown, Csv],
             Self::Check(_) => &[Text, Json, Markdown, Github],
             Self::Changelog(_) if std::io::IsTerminal::is_terminal(&std::io::stdout()) => &[Text, Markdown, Json, Atom],
             Self::Changelog(_) => &[Markdown, Text, Json, Atom],

@@ -1,20 +1,31 @@
-use super::{Session, Status};
-use crate::audit::{self, Audit, Prices, Selection};
+use super::arguments::Format;
+use super::{Session, Status, output};
+use crate::audit::{Audit, Dimension, Prices, Question, Selection, Tally};
 use anyhow::{Result, ensure};
 use chrono::NaiveDate;
 use std::path::PathBuf;
 
-/// Show what really ran, from my transcripts, and what each upgrade changed
+/// Show what really ran, from my transcripts, and why its cost moved
 #[derive(clap::Args)]
 #[command(after_help = "\
+Formats: text, json, markdown, csv.
+
 Examples:
   agentdiff audit
+  agentdiff audit --split 2026-12-15
+  agentdiff audit ana bo --by source --format csv
   agentdiff audit --since 2026-12-01 --agent Explore --all
   agentdiff audit ~/backup/projects --prices prices.json --format json")]
 pub struct Arguments {
-    /// A folder of transcripts; by default the product's own, and the ledger
+    /// Folders of transcripts, one for each developer; by default this machine's, and the ledger
     #[arg(value_name = "DIR")]
-    folder: Option<PathBuf>,
+    folders: Vec<PathBuf>,
+    /// Give a table of totals by this
+    #[arg(long, value_name = "WHAT")]
+    by: Option<Dimension>,
+    /// Say why the cost moved between the time before this day and the rest
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    split: Option<NaiveDate>,
     /// The first day to count, as YYYY-MM-DD in UTC
     #[arg(long, value_name = "DATE", value_parser = day)]
     since: Option<NaiveDate>,
@@ -35,27 +46,34 @@ pub struct Arguments {
     all: bool,
 }
 
-fn day(text: &str) -> Result<NaiveDate> {
+pub fn day(text: &str) -> Result<NaiveDate> {
     text.parse().map_err(|_| anyhow::anyhow!("give a day as YYYY-MM-DD"))
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    // Prices are the same for all, and the first account has the longest history.
-    let first = session.releases.of(session.releases.product().first_account());
-    let (host, history) = (session.releases.host, first.history()?);
     ensure!(
         arguments.since.zip(arguments.until).is_none_or(|(since, until)| since <= until),
         "--since is after --until"
     );
-    let prices = Prices::new(history, arguments.prices.as_deref())?;
-    let usage = audit::read(session.vendor, host, &first.state, arguments.folder.as_deref())?;
+    let source = Prices::source(&session.releases);
     let selection = Selection {
+        folders: &arguments.folders,
         since: arguments.since,
         until: arguments.until,
         project: arguments.project.as_deref(),
         agent: arguments.agent.as_deref(),
     };
-    let audit = Audit::of(usage, &selection, &prices, &session.releases)?;
-    session.output.emit(|| audit.json(), || audit.document(arguments.all))?;
+    let tally = Tally::read(
+        session.vendor,
+        &session.releases,
+        &Prices::new(&source, arguments.prices.as_deref())?,
+        &selection,
+    )?;
+    let audit =
+        Audit::of(tally, &selection, &Question { by: arguments.by, split: arguments.split }, &session.releases)?;
+    match session.output.format {
+        Format::Csv => output::print(&audit.csv()?)?,
+        _ => session.output.emit(|| audit.json(), || audit.document(arguments.all))?,
+    }
     Ok(if audit.is_unreadable() { Status::NotEstablished } else { Status::Fine })
 }

@@ -1,8 +1,9 @@
 use super::arguments::Format;
 use super::products::{PRODUCTS, Tool};
 use super::{Invocation, Session, Status, output};
-use crate::check::{ClaimFile, Panel, Review, Standing};
-use crate::releases::{Rel, Unsupported};
+use crate::audit::{Ran, Selection};
+use crate::check::{About, ClaimFile, Panel, Review, Standing};
+use crate::releases::{Rel, Resolved, Unsupported};
 use crate::render::Document;
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -30,6 +31,15 @@ pub struct Arguments {
     /// Move each stamp whose claims all hold to that release
     #[arg(long)]
     update: bool,
+    /// For claims about what ran: a folder of transcripts, instead of this machine's
+    #[arg(long, value_name = "DIR")]
+    transcripts: Vec<PathBuf>,
+    /// For those: the first day to count, instead of the last 30 days
+    #[arg(long, value_name = "DATE", value_parser = super::audit::day)]
+    since: Option<chrono::NaiveDate>,
+    /// For those: count only projects whose path holds this text
+    #[arg(long, value_name = "TEXT")]
+    project: Option<String>,
 }
 
 /// How the claims about one product stand.
@@ -59,7 +69,7 @@ pub fn run(invocation: Invocation, arguments: &Arguments) -> Result<Status> {
             file.keep_blocks_of(product);
             file.faults.retain(|_| answers.is_empty());
         }
-        match invocation.session(*tool).and_then(|session| answer(session, &files, release, arguments.update)) {
+        match invocation.session(*tool).and_then(|session| answer(session, &files, release, arguments)) {
             Ok(answer) => answers.push(answer),
             Err(why) if plan.len() == 1 => return Err(why),
             Err(why) => {
@@ -109,12 +119,22 @@ fn plan<'i>(
     Ok(claimed.into_iter().map(|tool| (tool, release(tool))).collect())
 }
 
-fn answer<'a>(session: Session<'a>, files: &[ClaimFile], release: &Rel, is_updating: bool) -> Result<Answer<'a>> {
-    let release = session.releases.resolve(release)?;
+fn answer<'a>(session: Session<'a>, files: &[ClaimFile], release: &Rel, arguments: &Arguments) -> Result<Answer<'a>> {
+    // Claims about what ran need no install.
+    let newest = session.releases.history()?.versions().next_back().filter(|_| ClaimFile::are_only_of_what_ran(files));
+    let release =
+        newest.map_or_else(|| session.releases.resolve(release), |newest| Ok(Resolved::Published(newest.clone())))?;
     let accounts = Panel::accounts(files, &session.releases);
     let parts = session.releases.snapshots_of(&release, &accounts.iter().map(|own| own.account).collect::<Vec<_>>())?;
     let snapshots = parts.into_iter().map(|part| part.unwrap_or_else(Unsupported::into_snapshot)).collect();
-    let review = Review::of(files, Panel::new(session.explainer(), &accounts, &release, snapshots)?, is_updating)?;
+    let mut panel = Panel::new(session.explainer(), &accounts, &release, snapshots)?;
+    if files.iter().flat_map(|file| &file.blocks).any(|block| block.about == About::Ran) {
+        let Arguments { transcripts, since, project, .. } = arguments;
+        let selection =
+            Selection { folders: transcripts, since: *since, project: project.as_deref(), ..Selection::default() };
+        panel.ran = Ran::read(session.vendor, &session.releases, &selection).map_err(|why| format!("{why:#}"));
+    }
+    let review = Review::of(files, panel, arguments.update)?;
     let (mut json, mut document, mut annotations) = Default::default();
     match session.output.format {
         Format::Github => annotations = review.annotations(),

@@ -1,5 +1,6 @@
 use super::comparison::{Compared, Filter};
 use super::{Session, Status};
+use crate::audit::Forecast;
 use crate::explain::{Explainer, FlagNews};
 use crate::facts::{Account, Snapshot, Use, catalog, key};
 use crate::releases::{Baseline, Rel, Resolved};
@@ -46,7 +47,11 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     let explainer = Explainer { releases: &own, ..session.explainer() };
     let had = baseline.as_ref().filter(|baseline| baseline.was_installed);
     let mine = had.and_then(|baseline| explainer.upgrade_line(&baseline.snapshot, &installed));
-    let flags = explainer.flag_news(&installed, defaults, "seen-flags.json");
+    let cost = had.and_then(|Baseline { snapshot: previous, .. }| {
+        let old = explainer.in_force(&Resolved::Published(previous.version.clone()), previous).ok()?;
+        Forecast::line(session.vendor, &own, [&old, &explainer.in_force(&installed, defaults).ok()?])
+    });
+    let flags = explainer.flag_news(&installed, defaults, FlagNews::SEEN);
     let with_flags = flags.as_ref().map_or_else(|_| defaults.clone(), |news| news.effects.applied_to(defaults));
     let mut by_flags = flags.as_ref().map(|news| news.changes(defaults)).unwrap_or_default();
     by_flags.retain(|change| key::selected(&filter.keys, &change.key));
@@ -58,6 +63,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         let facts = with_flags.facts.iter().filter(|(key, _)| key::selected(&headline, key));
         (json["version"], json["path"], json["mine"]) =
             (json!(defaults.version), json!(path.to_string_lossy()), json!(mine));
+        json["cost"] = json!(cost);
         json["facts"] = facts.map(|(key, fact)| (key.clone(), json!(fact))).collect();
         (json["flags"], json["flag_changes"]) =
             (json!(flags.as_ref().ok().map(|news| &news.effects.flags)), json!(by_flags));
@@ -83,7 +89,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                     _ => "the release before it",
                 };
                 document.title(format!("Since {}, {which}", compared.snapshots()[0].version));
-                mine.iter().for_each(|line| document.paragraph(line.as_str()));
+                mine.iter().chain(&cost).for_each(|line| document.paragraph(line.as_str()));
                 compared.report().write(&mut document);
             }
             None => {

@@ -1,9 +1,12 @@
 use super::comparison::{Compared, Filter};
 use super::{Session, Status};
+use crate::audit::Forecast;
 use crate::explain::Explainer;
 use crate::releases::Rel;
 use crate::render::facts;
 use anyhow::{Result, ensure};
+use serde_json::json;
+use std::path::PathBuf;
 
 /// Show what changed between two releases; `agentdiff A B` for short
 #[derive(clap::Args)]
@@ -13,6 +16,7 @@ Examples:
   agentdiff 2.1.266 2.1.318 --account all
   agentdiff codex@0.143.0 codex@0.144.0
   agentdiff current latest --mine
+  agentdiff current latest --cost
   agentdiff current latest --text --key 'agent.Explore.*'
   agentdiff 2.1.266 latest --key 'limit.*' --key '*.request.model' --exit-code")]
 pub struct Arguments {
@@ -28,6 +32,12 @@ pub struct Arguments {
     /// Show what changed in the words of prompts and tools, from runs on this machine
     #[arg(long, conflicts_with_all = ["silent", "mine"])]
     text: bool,
+    /// Price my last 30 days under each, from this machine's transcripts or from those in DIR
+    #[arg(long, value_name = "DIR", num_args = 0.., conflicts_with_all = ["silent", "mine", "text", "keys", "exit_code"])]
+    cost: Option<Vec<PathBuf>>,
+    /// For --cost: a JSON file of prices to use before those of the snapshots
+    #[arg(long, value_name = "FILE", requires = "cost")]
+    prices: Option<PathBuf>,
     #[command(flatten)]
     filter: Filter,
 }
@@ -38,6 +48,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         return super::text::run(session, &arguments.old, &arguments.new, keys, *exit_code);
     } else if arguments.mine {
         return mine(session, arguments);
+    } else if let Some(folders) = &arguments.cost {
+        return cost(session, arguments, folders);
     }
     let old = releases.snapshots(&releases.resolve(&arguments.old)?)?;
     let new = releases.snapshots(&releases.resolve(&arguments.new)?)?;
@@ -75,4 +87,27 @@ fn mine(session: &Session, arguments: &Arguments) -> Result<Status> {
     }
     session.emit_each(&title, answers)?;
     Ok(Status::of_all(statuses))
+}
+
+fn cost(session: &Session, arguments: &Arguments, folders: &[PathBuf]) -> Result<Status> {
+    let (mut title, mut answers, mut status) = (String::new(), Vec::new(), Status::Fine);
+    for releases in &session.releases.of_each() {
+        let in_force = |rel: &Rel| {
+            let release = releases.resolve(rel)?;
+            Explainer { releases, ..session.explainer() }.in_force(&release, &releases.snapshot_of(&release)?)
+        };
+        let (old, new) = (in_force(&arguments.old)?, in_force(&arguments.new)?);
+        let forecast = Forecast::read(session.vendor, releases, folders, arguments.prices.as_deref(), [&old, &new])?;
+        if !forecast.is_whole() {
+            status = Status::NotEstablished;
+        }
+        title = format!("Your use under {} {} → {}", releases.product().name, old.version, new.version);
+        answers.push((
+            releases.account,
+            json!({"from": old.version, "to": new.version, "cost": forecast}),
+            forecast.document(),
+        ));
+    }
+    session.emit_each(&title, answers)?;
+    Ok(status)
 }

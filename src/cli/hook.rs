@@ -70,7 +70,15 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     ensure!(releases.product().is_first, "the hook is for Claude Code only; leave out --product");
     let (host, policy) = (releases.host, arguments.policy.as_deref());
     let audience = session.is_account_named.then_some(&releases.audience);
-    let hook = Hook { releases, audience, hooks: &Claude, configuration: &Claude, products: &PRODUCTS, policy };
+    let hook = Hook {
+        releases,
+        audience,
+        hooks: &Claude,
+        configuration: &Claude,
+        transcripts: &Claude,
+        products: &PRODUCTS,
+        policy,
+    };
     match &arguments.action {
         Some(Action::Install { target, ledger, policy }) => {
             edit(session, target, Some(&Installation::for_host(host, *ledger, policy.clone())?))

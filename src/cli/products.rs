@@ -9,7 +9,9 @@ use crate::facts::Product;
 use crate::host::Host;
 use crate::releases::{Rel, Vendor, owner_of};
 use crate::render::{Document, Line, words};
+use crate::store::History;
 use anyhow::{Context, Result, bail, ensure};
+use semver::Version;
 
 pub static PRODUCTS: [&Product; 2] = [&claude::PRODUCT, &codex::PRODUCT];
 
@@ -50,6 +52,12 @@ impl Tools {
             Rel::Path(path) => {
                 let vendors = self.all().map(|tool| tool as &dyn Vendor);
                 Ok(owner_of(path, &vendors, host).map(|place| self.all()[place]))
+            }
+            Rel::Version(version) if common.product.is_none() && !has(self.all()[0], version) => {
+                match self.all().into_iter().find(|tool| has(*tool, version)).map(Vendor::product) {
+                    Some(owner) => bail!("{version} is a release of {}; write {}", owner.name, owner.release(version)),
+                    None => self.usual(common).map(Some),
+                }
             }
             _ => self.usual(common).map(Some),
         }
@@ -104,4 +112,8 @@ impl Tools {
     pub fn mention_others(&self, own: &Product, command: &str, host: &Host, document: &mut Document) {
         self.others(own, command, host).into_iter().for_each(|line| document.paragraph(line));
     }
+}
+
+fn has(tool: &dyn Tool, version: &Version) -> bool {
+    History::shipped(tool.shipped(tool.product().first_account())).has(version)
 }

@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Also open these platforms' builds of each release, or all, and record their hashes
     #[arg(long, value_name = "PLATFORMS", num_args = 0..=1, require_equals = true, value_delimiter = ',', value_parser = crate::host::PLATFORMS, hide_possible_values = true)]
     builds: Option<Vec<String>>,
+    /// Also measure what each release charges for long prompts, fast mode, a region and searches
+    #[arg(long)]
+    rates: bool,
 }
 
 #[derive(Clone)]
@@ -80,10 +83,13 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     if arguments.targets.iter().any(|target| matches!(target, RelOrRange::Many(_))) && out.is_dir() {
         releases.store_verdicts(out)?;
     }
+    let present = filled.iter().filter(|filled| !matches!(filled.filling, Filling::Failed(_)));
+    let versions: Vec<_> = present.map(|filled| filled.version.clone()).collect();
+    for version in versions.iter().filter(|_| arguments.rates) {
+        failed.extend(releases.fill_rates(version, out).err().map(|why| format!("{version}: its rates: {why:#}")));
+    }
     let mut builds = 0;
     if let Some(platforms) = &arguments.builds {
-        let present = filled.iter().filter(|filled| !matches!(filled.filling, Filling::Failed(_)));
-        let versions: Vec<_> = present.map(|filled| filled.version.clone()).collect();
         for Filled { version, filling } in releases.fill_builds(&versions, platforms, out)? {
             match filling {
                 Filling::Failed(why) => failed.push(format!("{version}: {why:#}")),

@@ -2,9 +2,13 @@
 
 use super::vocabulary::DEFAULT_ROLE;
 use super::{Codex, user_folder};
-use crate::audit::{Context, Thread, Tokens, Transcripts, Turn, Usage, digest, each_line, json_lines_under, number};
+use crate::audit::{
+    Context, MODELS_EFFORT, Thread, Tokens, Transcripts, Turn, Usage, digest, each_line, in_batches, json_lines_under,
+    number, seconds,
+};
 use crate::facts::key::MAIN;
 use crate::host::Host;
+use anyhow::Result;
 use rayon::prelude::*;
 use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
@@ -73,7 +77,7 @@ impl Counts {
             output_tokens: narrow(self.output_tokens),
             cache_read_tokens: narrow(self.cached_input_tokens),
             cache_write_tokens: narrow(self.cache_write_input_tokens),
-            cache_write_1h_tokens: 0,
+            ..Tokens::default()
         }
     }
 }
@@ -107,33 +111,37 @@ impl Transcripts for Codex {
         ["sessions", "archived_sessions"].map(|name| user_folder(host).join(name)).into()
     }
 
-    fn read(&self, folders: &[PathBuf]) -> Usage {
-        let mut usage = Usage::default();
-        let paths: Vec<_> = folders.iter().flat_map(|own| json_lines_under(own, &mut usage.unreadable_files)).collect();
-        let rollouts: Vec<_> = paths.par_iter().filter_map(|path| read(path)).collect();
-        let parents: FxHashMap<_, _> =
-            rollouts.iter().filter_map(|own| Some((&own.id, own.parent.as_ref()?))).collect();
-        let (mut threads, mut contexts) = (FxHashMap::default(), FxHashMap::default());
-        for rollout in &rollouts {
-            let ancestors = std::iter::successors(Some(&rollout.id), |id| parents.get(id).copied());
-            let thread = Thread {
-                session: ancestors.take(parents.len() + 1).last().cloned().unwrap_or_default(),
-                thread: rollout.agent.as_ref().map_or(0, |_| digest(&rollout.id)),
-                agent: rollout.agent.clone().unwrap_or(MAIN.into()),
-                depth: rollout.depth,
-                siblings: 0,
-            };
-            let thread = number(thread, &mut threads, &mut usage.threads);
-            for (context, turn) in &rollout.turns {
-                let context = number(context.clone(), &mut contexts, &mut usage.contexts);
-                usage.turns.push(Turn { thread, context, ..*turn });
-            }
-            usage.files += 1;
-            usage.skipped_lines += rollout.skipped_lines;
-            usage.unreadable_files += u64::from(rollout.is_unreadable);
+    fn read(&self, folders: &[PathBuf], take: &mut dyn FnMut(Usage) -> Result<()>) -> Result<()> {
+        let (mut unreadable, mut parents) = (0, FxHashMap::default());
+        let paths: Vec<_> = folders.iter().flat_map(|own| json_lines_under(own, &mut unreadable)).collect();
+        // They are in order of time, so a parent comes no later than its children.
+        for batch in in_batches(paths.into_iter().map(|path| vec![path])) {
+            let rollouts: Vec<_> = batch.par_iter().filter_map(|path| read(path)).collect();
+            parents.extend(rollouts.iter().filter_map(|own| Some((own.id.clone(), own.parent.clone()?))));
+            let mut usage = join(rollouts, &parents);
+            usage.read.unreadable_files += std::mem::take(&mut unreadable);
+            take(usage)?;
         }
-        usage
+        Ok(())
     }
+}
+
+fn join(rollouts: Vec<Rollout>, parents: &FxHashMap<String, String>) -> Usage {
+    let (mut usage, mut contexts) = (Usage::default(), FxHashMap::default());
+    for Rollout { id, agent, depth, turns, skipped_lines, is_unreadable, .. } in rollouts {
+        let ancestors = std::iter::successors(Some(&id), |id| parents.get(*id));
+        let session = ancestors.take(parents.len() + 1).last().cloned().unwrap_or_default();
+        let thread = agent.as_ref().map_or(0, |_| digest(&id));
+        for (context, turn) in turns {
+            let context = number(context, &mut contexts, &mut usage.contexts);
+            usage.turns.push(Turn { thread: usage.threads.len() as u32, context, ..turn });
+        }
+        usage.threads.push(Thread { session, thread, agent: agent.unwrap_or(MAIN.into()), depth, siblings: 0 });
+        usage.read.files += 1;
+        usage.read.skipped_lines += skipped_lines;
+        usage.read.unreadable_files += u64::from(is_unreadable);
+    }
+    usage
 }
 
 /// Nothing for a file of another kind.
@@ -175,7 +183,8 @@ impl Reader {
                 }
             }
             ("turn_context", _) => {
-                (self.context.model, self.context.effort) = (payload.model.unwrap_or("unknown".into()), payload.effort);
+                (self.context.model, self.context.effort) =
+                    (payload.model.unwrap_or("unknown".into()), payload.effort.or(Some(MODELS_EFFORT.into())));
             }
             ("event_msg", Some(info)) => self.count(info, timestamp, ordinal.is_some_and(|own| own < self.own_from)),
             _ => {}
@@ -205,9 +214,7 @@ impl Reader {
             return;
         }
         let id = digest(&format!("{} {} {}", self.origin, total.input_tokens, total.output_tokens));
-        let time =
-            timestamp.and_then(|time| chrono::DateTime::parse_from_rfc3339(&time).ok()?.timestamp().try_into().ok());
-        let turn = Turn { id, time: time.unwrap_or(0), thread: 0, context: 0, tokens, is_copy };
+        let turn = Turn { id, time: timestamp.as_deref().map_or(0, seconds), tokens, is_copy, ..Turn::default() };
         self.rollout.turns.push((self.context.clone(), turn));
     }
 }

@@ -97,6 +97,10 @@ impl Inquiry<'_, '_> {
             (&self.bench.config.items[number], &trials[number], self.bench.oracle.configuration);
         let (role, value) = (configuration.role(item), item.text());
         let meant = self.cells_meant_by(&role);
+        if !trial.stops.is_empty() {
+            let why = format!("it keeps {} from starting", crate::render::words::short_list(&trial.stops, 5));
+            self.found.ineffective.push(Ineffective::setting(&item.name(), item.file.as_ref(), why));
+        }
         if meant.is_empty() && trial.is_idle() && !matches!(role, Role::Guards) {
             self.found.idle.push(item.clone());
         }

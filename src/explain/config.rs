@@ -149,6 +149,8 @@ pub struct Remarks {
     pub unusable: Vec<(String, String)>,
     /// What may bear on agents, and cannot be given to a run.
     pub unexamined: Vec<String>,
+    /// Whole sentences on what may keep the release from using the user's files.
+    pub cautions: Vec<String>,
     /// The name of each variable that is meant for the release, with the file that sets it.
     pub variables: Vec<(String, Option<String>)>,
     pub plugins: Vec<Plugin>,

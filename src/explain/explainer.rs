@@ -4,12 +4,13 @@ use super::explanation::Explanation;
 use super::oracle::Oracle;
 use super::remedy::Plan;
 use super::report::Explained;
-use super::{Config, Configuration, Outcome, Prober, Want, causes, dropped, want};
+use super::{Config, Configuration, Field, Outcome, Prober, Want, as_text, causes, dropped, want};
 use crate::facts::key::MAIN;
 use crate::facts::{Memory, Snapshot, Witness};
 use crate::parallel::side_by_side;
 use crate::progress::Total;
 use crate::releases::{Releases, Resolved, shared};
+use crate::render::words;
 use anyhow::{Context, Result, ensure};
 use std::sync::OnceLock;
 
@@ -73,6 +74,18 @@ impl Explainer<'_> {
         let present = self.with_oracle(release, &defaults, |oracle| oracle.observe_planning(config, &[]))?;
         let goals = wants.iter().map(|want| want.goal(self.releases.product(), &present));
         let mut goals = goals.collect::<Result<Vec<_>>>()?;
+        for goal in
+            goals.iter().filter(|goal| goal.cells[0].1 == Field::Model && self.releases.product().families.is_empty())
+        {
+            let id = as_text(&goal.value);
+            let known = || self.with_oracle(release, &defaults, |oracle| Ok(words::short_list(&oracle.models, 6)));
+            ensure!(
+                !config.surroundings.lack(&id, &defaults),
+                "{} has no model `{id}`; it has {}",
+                defaults.version,
+                known()?
+            );
+        }
         // A model may bring an effort of its own, and agents follow the main conversation.
         goals.sort_by_key(|goal| (goal.cells[0].1, goal.cells[0].0 != MAIN));
         self.with_oracle(release, &defaults, |oracle| want::answer(oracle, &defaults.version, config, &present, &goals))
@@ -83,6 +96,26 @@ impl Explainer<'_> {
         let mut outcome = self.with_oracle(release, defaults, |oracle| oracle.observe(config))?;
         outcome.add_default_limits(&self.flag_effects(release, defaults, &config.surroundings)?.applied_to(defaults));
         Ok(outcome)
+    }
+
+    /// What each agent runs on for this user: the defaults or, if anything is configured, what that makes of them.
+    pub fn in_force(&self, release: &Resolved, defaults: &Snapshot) -> Result<Snapshot> {
+        let config = self.config()?;
+        if config.is_empty() {
+            return Ok(defaults.clone());
+        }
+        let mut own = self.as_snapshot(
+            &self.with_oracle(release, defaults, |oracle| oracle.observe_planning(&config, &[]))?,
+            defaults,
+        );
+        own.facts.extend(
+            defaults
+                .facts
+                .iter()
+                .filter(|(key, _)| key.starts_with("model."))
+                .map(|(key, fact)| (key.clone(), fact.clone())),
+        );
+        Ok(own)
     }
 
     /// Only the models and efforts, which take one run.

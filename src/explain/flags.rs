@@ -3,10 +3,10 @@
 //! The release is run with all of them. Only if a fact moves are they halved until the flags that move it are left.
 
 use super::{Config, Explainer, Prober, Surroundings, Survey};
-use crate::facts::{Account, Change, Fact, Snapshot, Testimony, Use, Witness, catalog, key};
+use crate::facts::{Account, Change, Fact, Snapshot, Testimony, Use, Witness, catalog, key, model};
 use crate::files;
 use crate::parallel::side_by_side;
-use crate::releases::Resolved;
+use crate::releases::{Releases, Resolved};
 use crate::render::{Line, story, words};
 use anyhow::{Result, bail};
 use semver::Version;
@@ -49,6 +49,12 @@ pub struct FlagNews {
 }
 
 impl Surroundings {
+    /// Whether a model is known to be neither in the release's catalog nor in a served one, where those are all there are.
+    pub fn lack(&self, id: &str, defaults: &Snapshot) -> bool {
+        let is_absent = defaults.get(&model::key(id, "exists")).known().is_some_and(Value::is_null);
+        is_absent && !self.flags.contains_key(id) && !self.has_custom_address
+    }
+
     pub fn fingerprint(&self) -> String {
         files::fingerprint(&serde_json::json!(self).to_string())
     }
@@ -250,6 +256,18 @@ impl FlagEffects {
         self.facts.iter().all(|(key, fact)| fact.value.is_some() || !key::selected(patterns, key))
     }
 
+    /// A fact that they move, as it is with them.
+    pub fn fact(&self, key: &str) -> Option<&Fact> {
+        self.facts.get(key)
+    }
+
+    /// The effects that `current` and the hook last found for this account. Nothing is run.
+    pub fn recorded(releases: &Releases) -> Vec<Self> {
+        let read =
+            |record: &str| serde_json::from_slice::<FlagNews>(&files::read(&releases.state.join(record)).ok()?).ok();
+        [FlagNews::SEEN, FlagNews::TOLD].into_iter().filter_map(read).map(|news| news.effects).collect()
+    }
+
     /// The flags that give `key` its value.
     pub fn setting(&self, key: &str) -> &[String] {
         self.facts.get(key).map_or(&[], |fact| &fact.set_by)
@@ -298,6 +316,10 @@ impl FlagEffects {
 }
 
 impl FlagNews {
+    /// The records of `current` and of the hook.
+    pub const SEEN: &str = "seen-flags.json";
+    pub const TOLD: &str = "told-flags.json";
+
     pub fn occasion(&self) -> &'static str {
         if self.came_with_upgrade { "with the upgrade" } else { "with no upgrade" }
     }

@@ -27,6 +27,6 @@ pub use config::{Config, Field, Item, Layout, Plugin, Remarks, Scope, Surroundin
 pub use explainer::{Explainer, NotObserved, Question};
 pub use flags::{FlagEffects, FlagNews};
 pub use originals::{AgentFile, CopiedFile, Encoding, Frontmatter, Mend, Original};
-pub use outcome::{Cell, Choice, Goal, Outcome};
+pub use outcome::{Cell, Choice, Goal, Outcome, shows};
 pub use vendor::{Assignment, Configuration, LimitProbe, Prober, Role, Survey, Target};
 pub use want::Want;

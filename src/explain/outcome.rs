@@ -50,6 +50,8 @@ pub struct Outcome {
     pub plugins: Option<Vec<String>>,
     /// Why the release does not start at all under the configuration, in its own words. There are no rows then.
     pub refusal: Option<String>,
+    /// What it said of the first agent that did not start, if it says.
+    pub complaint: Option<String>,
 }
 
 impl Outcome {
@@ -123,6 +125,9 @@ impl Outcome {
 
     /// Gives each limit that the configuration does not set its default.
     pub fn add_default_limits(&mut self, defaults: &Snapshot) {
+        if self.limits.values().any(|limit| limit.value == Some(0.into())) {
+            self.limits.entry(key::PER_SESSION.into()).or_insert(Fact::new(0));
+        }
         let is_like_here = defaults.conditions().is_none_or(|conditions| conditions.memory == Memory::here());
         for (key, _) in catalog::limits() {
             let varies = catalog::kind(key).varies_with.contains(&crate::facts::Condition::Memory);

@@ -93,6 +93,7 @@ impl Explained {
             self.write_parents(&mut document);
         }
         document.section(WITHOUT_EFFECT, ineffective_lines(&self.ineffective()));
+        self.config.remarks.cautions.iter().for_each(|caution| document.paragraph(caution));
         if let Some(remedy) = &self.remedy {
             remedy.write("To get what those settings ask for,", &mut document);
         }

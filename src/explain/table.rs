@@ -82,7 +82,9 @@ impl Explained {
         document.bullets([self.strange_models(), self.planning(), self.extras()].concat());
         let refused: Vec<_> = outcome.refused.iter().filter(|name| self.is_selected(name)).collect();
         if !refused.is_empty() {
-            document.paragraph(format!("Offered, but did not start: {}.", short_list(&refused, 5)));
+            let complaint =
+                outcome.complaint.as_ref().map(|text| format!(" The release said: {text}")).unwrap_or_default();
+            document.paragraph(format!("Offered, but did not start: {}.{complaint}", short_list(&refused, 5)));
         }
     }
 
@@ -105,9 +107,12 @@ impl Explained {
         let is_direct = super::report::provider(self.account, &self.config.surroundings).is_none();
         self.sentences(|name| {
             let model = &self.explanation.outcome.rows[name].model;
+            if self.product.families.is_empty() {
+                let before = format!("`{model}` is not in this release's catalog, so the API may refuse ");
+                return self.config.surroundings.lack(model, &self.defaults).then(|| (before, ".".into()));
+            }
             let before = format!("`{model}` is no alias and no {brand} model, so the API would refuse ");
-            (is_direct && !self.product.families.is_empty() && !self.product.is_model(model))
-                .then(|| (before, ".".into()))
+            (is_direct && !self.product.is_model(model)).then(|| (before, ".".into()))
         })
     }
 

@@ -17,11 +17,13 @@ pub struct Trial {
     pub steers: Vec<Cell>,
     /// Agent files that count only without it.
     pub hides: Vec<usize>,
+    /// Agents that start only without it.
+    pub stops: Vec<String>,
 }
 
 impl Trial {
     pub fn is_idle(&self) -> bool {
-        self.needed_for.is_empty() && self.steers.is_empty() && self.hides.is_empty()
+        self.needed_for.is_empty() && self.steers.is_empty() && self.hides.is_empty() && self.stops.is_empty()
     }
 }
 
@@ -89,6 +91,7 @@ impl Bench<'_, '_> {
         Ok(Trial {
             needed_for: [self.outcome.moved_in(&reduced), self.outcome.extras_moved_in(&reduced)].concat(),
             steers: self.outcome.moved_in(&steered),
+            stops: self.outcome.refused.iter().filter(|name| reduced.rows.contains_key(*name)).cloned().collect(),
             hides: hidden.filter_map(|(_, row)| row.file).collect(),
         })
     }

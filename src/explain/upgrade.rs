@@ -6,7 +6,7 @@ use super::remedy::{Plan, Remedy};
 use super::report::{assumptions, ineffective_lines, provider, write_assumptions};
 use super::{Cell, Config, Explainer, Field, FlagEffects, Goal, Outcome};
 use crate::diff::{self, Diff};
-use crate::facts::key::MAIN;
+use crate::facts::key::{self, MAIN};
 use crate::facts::{Account, Change, Product, Snapshot};
 use crate::parallel::both;
 use crate::releases::{Rel, Resolved};
@@ -67,7 +67,10 @@ impl Explainer<'_> {
         let [before, after] = [&old, &new].map(|side| self.as_snapshot(&side.outcome, &side.defaults));
         self.releases.ensure_known(patterns, &[&before, &after])?;
         let mut diff = diff::diff(&before, &after, patterns);
-        diff.conclusive &= config.surroundings.unreadable.is_none();
+        let mut refused = old.outcome.refused.iter().chain(&new.outcome.refused);
+        diff.conclusive &= config.surroundings.unreadable.is_none()
+            && !refused
+                .any(|name| ["model", "effort"].iter().any(|what| key::selected(patterns, &key::in_use(name, what))));
         // An effort has a way back of its own, unless it came or went with the model.
         let is_own_effort =
             |change: &Change| change.key.ends_with(".effort") && !change.from.is_null() && !change.to.is_null();

@@ -2,7 +2,7 @@
 //!
 //! The upgrade deletes the old release, so what the configuration did there is kept from while it was installed.
 
-use super::notice;
+use super::{Costing, notice};
 use crate::explain::{Config, Explainer, Surroundings};
 use crate::facts::Snapshot;
 use crate::progress::Quiet;
@@ -50,6 +50,7 @@ pub fn tell(
     installed: &Resolved,
     defaults: Option<&Snapshot>,
     may_run: bool,
+    cost: Costing,
 ) -> Option<Vec<String>> {
     let Some(config) = config(explainer).ok()? else { return Some(Vec::new()) };
     let (releases, entry) = (explainer.releases, entry(explainer, &config));
@@ -74,5 +75,7 @@ pub fn tell(
         old.version,
         new.outcome.version
     );
-    Some(notice(format!("{upgrade} changed:"), entries.iter().map(|entry| entry.line(false))))
+    let mut lines = notice(format!("{upgrade} changed:"), entries.iter().map(|entry| entry.line(false)));
+    lines.extend(cost([&old, &new.outcome]));
+    Some(lines)
 }

@@ -11,9 +11,9 @@ mod vendor;
 
 pub use vendor::{Hooks, Installation, Occasion};
 
-use crate::audit;
+use crate::audit::{self, Transcripts};
 use crate::explain::{Configuration, Explainer};
-use crate::facts::Product;
+use crate::facts::{Product, Snapshot};
 use crate::host::Host;
 use crate::progress::Quiet;
 use crate::releases::{Audience, Options, Releases, Resolved};
@@ -33,6 +33,7 @@ pub struct Hook<'h> {
     pub releases: &'h Releases<'h>,
     pub hooks: &'h dyn Hooks,
     pub configuration: &'h dyn Configuration,
+    pub transcripts: &'h dyn Transcripts,
     /// All that a policy may make claims about, the hook's own first.
     pub products: &'h [&'h Product],
     /// The accounts that the user named. Without any, they are told in each project.
@@ -71,6 +72,7 @@ impl Hook<'_> {
         let greeting = self.releases_on(&host, options).and_then(|releases| {
             start::greet(
                 Explainer { releases: &releases, configuration: self.configuration },
+                self.transcripts,
                 &policy,
                 !self.releases.options.no_run,
             )
@@ -129,6 +131,9 @@ fn identity(explainer: Explainer, installed: &Resolved) -> Result<String> {
         Explainer { releases, ..explainer }.surroundings()?.fingerprint()
     ))
 }
+
+/// Gives the line on what an upgrade does to the user's cost, from what each agent ran on before and after it.
+type Costing<'c> = &'c dyn Fn([&Snapshot; 2]) -> Option<String>;
 
 /// A heading and the first few lines, or nothing if there are none.
 fn notice(heading: String, lines: impl IntoIterator<Item = Line>) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! What changed since the release that the user was last told of.
 
-use super::{MOST_LINES, notice};
-use crate::explain::Explainer;
+use super::{Costing, MOST_LINES, notice};
+use crate::explain::{Explainer, FlagNews};
 use crate::facts::{Account, Change, NewerSchema, Snapshot, Weight};
 use crate::releases::{Releases, Resolved};
 use crate::render::story::{self, Strand};
@@ -53,7 +53,7 @@ pub fn of_flags(explainer: Explainer, installed: &Resolved) -> Result<Vec<String
         ensure!(explainer.surroundings()?.flags.is_empty(), "the release has not been examined");
         return Ok(Vec::new());
     };
-    let news = explainer.flag_news(installed, defaults, "told-flags.json")?;
+    let news = explainer.flag_news(installed, defaults, FlagNews::TOLD)?;
     let lines = if news.is_fresh { news.lines(defaults) } else { Vec::new() };
     let product = explainer.releases.product().name;
     let heading =
@@ -61,7 +61,7 @@ pub fn of_flags(explainer: Explainer, installed: &Resolved) -> Result<Vec<String
     Ok(notice(heading, lines))
 }
 
-pub fn tell(releases: &Releases, installed: &Resolved) -> Result<Vec<String>> {
+pub fn tell(releases: &Releases, installed: &Resolved, cost: Costing) -> Result<Vec<String>> {
     let steps =
         releases.of_each().iter().filter_map(|own| step(own, installed).transpose()).collect::<Result<Vec<_>>>()?;
     let Some(Step { old, new, is_presumed, .. }) = steps.first() else { return Ok(Vec::new()) };
@@ -80,6 +80,7 @@ pub fn tell(releases: &Releases, installed: &Resolved) -> Result<Vec<String>> {
     }
     let heading = format!("{upgrade} changed defaults for {}:", words::audience(&releases.audience.accounts));
     let mut lines = notice(heading, entries.iter().map(|entry| entry.line(true)));
+    lines.extend(cost([old, new]));
     let more = match entries.len().saturating_sub(MOST_LINES) {
         0 => "Details".into(),
         more => format!("{more} more"),

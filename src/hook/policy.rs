@@ -1,7 +1,7 @@
 //! The project's policy, and what the hook says of it. One that is not being enforced says so.
 
 use super::MOST_LINES;
-use crate::check::{ClaimFile, Panel, Standing, Test};
+use crate::check::{About, ClaimFile, Panel, Standing, Test};
 use crate::explain::Explainer;
 use crate::facts::{Product, Snapshot};
 use crate::host::Host;
@@ -52,6 +52,8 @@ impl Policy {
                     Ok(file) if !file.has_claims() => prose.push(path),
                     Ok(mut file) => {
                         file.keep_blocks_of(products[0]);
+                        // Reading the transcripts would hold up every start.
+                        file.blocks.retain(|block| block.about != About::Ran);
                         policy.files.push(file);
                     }
                     Err(why) => policy.unusable.push((path, format!("{why:#}"))),

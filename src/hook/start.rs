@@ -2,7 +2,9 @@
 
 use super::policy::{self, Policy};
 use super::{mine, news, preparation};
-use crate::explain::Explainer;
+use crate::audit::{Forecast, Transcripts};
+use crate::explain::{Config, Explainer};
+use crate::facts::Snapshot;
 use crate::files;
 use anyhow::Result;
 
@@ -13,7 +15,7 @@ pub struct Greeting {
 }
 
 /// `may_run` lets it wait for one run after an upgrade.
-pub fn greet(explainer: Explainer, policy: &Policy, may_run: bool) -> Result<Greeting> {
+pub fn greet(explainer: Explainer, transcripts: &dyn Transcripts, policy: &Policy, may_run: bool) -> Result<Greeting> {
     let releases = explainer.releases;
     let installed = super::installed(releases)?;
     let (identity, told) = (super::identity(explainer, &installed)?, releases.state.join("told"));
@@ -26,7 +28,12 @@ pub fn greet(explainer: Explainer, policy: &Policy, may_run: bool) -> Result<Gre
     let (mut lines, mut is_ready) = (Vec::new(), snapshot.as_ref().is_some_and(preparation::is_whole));
     let setback = preparation::recent_setback(releases.host, &identity, policy);
     if is_news {
-        let mine = mine::tell(explainer, &installed, snapshot.as_ref(), may_run && setback.is_none());
+        let cost =
+            |sides: [&Snapshot; 2]| Some(format!("agentdiff: {}", Forecast::line(transcripts, releases, sides)?));
+        let mine = mine::tell(explainer, &installed, snapshot.as_ref(), may_run && setback.is_none(), &cost);
+        // With a configuration, the defaults do not say what the user's turns ran on.
+        let cost_by_default =
+            |sides: [&Snapshot; 2]| explainer.config().ok().filter(Config::is_empty).and_then(|_| cost(sides));
         let mut flags = news::of_flags(explainer, &installed).ok();
         is_ready &= mine.is_some() && flags.is_some();
         let told_of_setback = format!("{identity}, not examined");
@@ -34,7 +41,9 @@ pub fn greet(explainer: Explainer, policy: &Policy, may_run: bool) -> Result<Gre
             flags = Some(vec![format!("agentdiff: what your remote flags do is unknown: {why}")]);
             files::write_atomically(&told, told_of_setback)?;
         }
-        lines = [mine.unwrap_or_default(), news::tell(releases, &installed)?, flags.unwrap_or_default()].concat();
+        lines =
+            [mine.unwrap_or_default(), news::tell(releases, &installed, &cost_by_default)?, flags.unwrap_or_default()]
+                .concat();
         if is_ready {
             files::write_atomically(&told, &identity)?;
         }

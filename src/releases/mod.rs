@@ -6,6 +6,7 @@ mod builds;
 mod fill;
 mod owner;
 mod published;
+mod rates;
 mod rel;
 mod shifts;
 mod texts;

@@ -5,8 +5,8 @@ use crate::facts::{Account, Product, Snapshot, Testimony, Witness};
 use crate::installs::Packaging;
 use crate::lab::Lab;
 use crate::registry::Distribution;
-use crate::store::{History, Shipped};
-use anyhow::Result;
+use crate::store::{History, Rates, Shipped};
+use anyhow::{Result, bail};
 
 pub trait Vendor: Sync {
     fn product(&self) -> &'static Product;
@@ -33,6 +33,10 @@ pub trait Observer: Send + Sync {
     /// Why the release cannot be run with this account, if it cannot.
     fn obstacle(&self, account: &Account) -> Option<&'static str>;
     fn observe(&self, account: &'static Account, thoroughness: Thoroughness) -> Testimony;
+    /// What its own cost code charges for these models.
+    fn rates(&self, _models: &[String]) -> Result<Vec<Rates>> {
+        bail!("its releases do not work out costs")
+    }
 }
 
 #[derive(Clone, Copy)]

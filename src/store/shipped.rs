@@ -18,6 +18,7 @@ pub struct Packed {
     pub records: &'static str,
     pub verdicts: &'static str,
     pub reviews: &'static str,
+    pub rates: &'static str,
     pub builds: &'static str,
 }
 
@@ -30,6 +31,7 @@ macro_rules! packed {
             records: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/records.jsonl")),
             verdicts: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/verdicts.tsv")),
             reviews: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/reviews.tsv")),
+            rates: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/rates.jsonl")),
             builds: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/builds.tsv")),
         }
     };
@@ -96,6 +98,7 @@ pub struct Shipped {
     pub track: Track,
     pub verdicts: &'static str,
     pub reviews: &'static str,
+    pub rates: &'static str,
     pub builds: &'static str,
     pub releases: Vec<Release>,
     pub timelines: Vec<Timeline>,
@@ -129,6 +132,7 @@ impl Shipped {
             track,
             verdicts: packed.verdicts,
             reviews: packed.reviews,
+            rates: packed.rates,
             builds: packed.builds,
             releases: packed.releases.lines().zip(own.0.split('\t').skip(1)).filter_map(release).collect(),
             timelines,

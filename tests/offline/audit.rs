@@ -89,7 +89,7 @@ fn an_untidy_tree_gives_the_true_totals() {
         .exits(0)
         .says("unpriced")
         .says("2 lines")
-        .says("2.1.266 unpriced 1 unpriced 6.0 9")
+        .says("2.1.266 $0.06+ 1 $0.06+ 6.0 9")
         .out;
     assert!(!format!("{text}{report}").contains("PRIVATE") && text.lines().all(|line| line.chars().count() <= 80));
     assert_eq!(
@@ -172,4 +172,31 @@ fn the_ledger_outlives_the_transcripts_and_counts_nothing_twice() {
             .iter()
             .all(|file| !std::fs::read_to_string(file).unwrap().contains("PRIVATE"))
     );
+}
+
+#[test]
+fn a_ledger_of_the_first_release_opens_whole() {
+    let machine = Machine::new();
+    let tokens = json!({"input_tokens": 10, "output_tokens": 1000, "cache_read_tokens": 100, "cache_write_tokens": 1000, "cache_write_1h_tokens": 0});
+    let line = json!({"schema": 1, "id": 7, "time": 1_790_000_000, "folder": "/gone", "is_copy": false, "tokens": tokens,
+        "thread": {"session": "s", "thread": 0, "agent": "main", "depth": 0, "siblings": 0},
+        "context": {"model": OPUS, "effort": null, "version": "2.1.266", "project": "/work/app"}});
+    machine.write("home/.local/state/agentdiff/ledger/old.jsonl", format!("{line}\n"));
+    let report = machine.json(&["audit"]);
+    assert_eq!((rows(&report), &report["skipped_lines"]), (vec!["main 1 10 1000".into()], &json!(0)));
+    assert!((report["total"]["estimated_cost_usd"].as_f64().unwrap() - 0.03135).abs() < 1e-9);
+}
+
+#[test]
+fn a_reply_counts_once_however_far_apart_its_copies_are() {
+    let machine = Machine::new();
+    let fork = json!({"sessionId": "fork", "forkedFrom": {"sessionId": "s"}, "version": "2.1.300"});
+    machine.write(&format!("{PROJECT}/a.jsonl"), with(reply("own 299", OPUS, 1), fork));
+    for number in 0..300 {
+        machine.write(
+            &format!("{PROJECT}/s{number:03}.jsonl"),
+            reply("shared", OPUS, 1) + &reply(&format!("own {number}"), OPUS, 1),
+        );
+    }
+    assert_eq!(columns(&machine.json(&["audit"])["rows"], &["version", "turns"]), ["2.1.266 301"]);
 }

@@ -90,7 +90,7 @@ fn a_build_is_downloaded_as_a_version_of_the_package() {
 fn two_products_are_never_compared_or_mixed() {
     let machine = Machine::new();
     machine.run(&["2.1.318", "codex@0.144.0"]).exits(2).says("one release is of Claude Code and one of Codex");
-    machine.run(&["codex@0.143.0", "0.144.0"]).exits(2).says("write codex@A codex@B");
+    machine.run(&["codex@0.143.0", "0.144.0"]).exits(2).says("write codex@0.144.0");
     machine.run(&["show", "gemini@1.0.0"]).exits(2).says("there is no product `gemini`");
     machine.run(&["show", "codex@0.144.0", "--product", "claude"]).exits(2).says("that release is of Codex");
     for release in ["2.1.358", "codex@0.144.0"] {

@@ -157,6 +157,7 @@ fn a_run_that_cannot_succeed_is_not_started_at_every_start() {
         releases: &releases,
         hooks: vendor,
         configuration: vendor,
+        transcripts: vendor,
         products: &[&agentdiff::claude::PRODUCT],
         audience: None,
         policy: None,

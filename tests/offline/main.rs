@@ -10,6 +10,7 @@ mod catalog;
 mod claims;
 mod codex;
 mod codex_history;
+mod cost;
 #[cfg(unix)]
 mod experiments;
 #[cfg(unix)]

@@ -41,7 +41,10 @@ fn the_release_judges_the_users_settings_and_roles() {
         "[agents]\nmax_depth = 2\n[agents.reviewer]\ndescription = \"planted-secret\"\nconfig_file = \"own.toml\"\n";
     machine.write("home/.codex/config.toml", format!("\u{feff}{acts}{roles}").replace('\n', "\r\n"));
     machine.write("home/.codex/own.toml", "model = \"gpt-6-sol\"");
-    machine.write("home/.codex/agents/default.toml", role("default", &format!("model = \"gpt-6-luna\"\n{acts}")));
+    machine.write(
+        "home/.codex/agents/default.toml",
+        role("default", &format!("model = \"gpt-6-luna\"\nnickname_candidates = [\"Al\"]\n{acts}")),
+    );
     machine.write("home/.codex/agents/slip.toml", role("slip", "modle = \"gpt-6-luna\""));
     machine.write("home/.codex/agents/bare.toml", "name = \"bare\"\ndescription = \"d\"");
     let explained = machine.json(&["explain", NEWEST]);
@@ -73,6 +76,7 @@ fn a_profile_and_a_trusted_project_count_where_the_release_says_so() {
     let untrusted = machine.json(&["explain", NEWEST, "--profile", "fast"]);
     assert_eq!(models(&untrusted, &["main", "worker"]), ["gpt-6.3-astra", "gpt-6-luna"]);
     assert_eq!(why(&untrusted, "model_reasoning_effort"), "this release ignores it there");
+    machine.run(&["explain", NEWEST, "--profile", "fast"]).says("You have not marked this project as trusted");
     machine
         .write("home/.codex/config.toml", format!("[projects.{:?}]\ntrust_level = \"trusted\"", machine.at("project")));
     assert_eq!(machine.json(&["explain", NEWEST])["agents"]["worker"]["effort"], "high");
@@ -106,7 +110,7 @@ fn served_catalog(machine: &Machine) -> Value {
 #[ignore = "downloads releases"]
 fn a_served_catalog_moves_the_defaults_with_no_upgrade() {
     let machine = machine();
-    let catalog = served_catalog(&machine);
+    let mut catalog = served_catalog(&machine);
     assert_eq!(machine.json(&["current", "--product", "codex"])["flags"], json!([]));
     machine.write("home/.codex/models_cache.json", catalog.to_string());
     let current = machine.json(&["current", "--product", "codex"]);
@@ -115,4 +119,35 @@ fn a_served_catalog_moves_the_defaults_with_no_upgrade() {
     assert_eq!(columns(&current["flags"], &["name", "value"]), ["gpt-served null"]);
     machine.run(&["current", "--product", "codex"]).says("last moved, with no upgrade");
     assert_eq!(machine.json(&["show", "codex@current"])["facts"]["session.model"]["value"], "gpt-6.3-astra");
+    catalog["models"][0]["shell_type"] = json!("of another release");
+    machine.write("home/.codex/models_cache.json", catalog.to_string());
+    machine.run(&["explain", "codex@current"]).exits(3).says("it does not take the catalog");
+}
+
+#[test]
+#[ignore = "downloads releases"]
+fn a_model_for_subagents_is_one_that_they_start_on() {
+    let machine = machine();
+    // A fork onto the other kind of model is compacted first.
+    let granted = machine.json(&["explain", NEWEST, "--want", "worker=gpt-5.5"]);
+    assert_eq!(granted["alternative"]["text"], "[agents]\ndefault_subagent_model = \"gpt-5.5\"");
+    machine.run(&["explain", NEWEST, "--want", "worker=5.5"]).exits(2).says("has no model `5.5`");
+    machine.write("home/.codex/config.toml", "[agents]\ndefault_subagent_model = \"gpt-slip\"");
+    machine.run(&["explain", NEWEST]).says("it keeps default, explorer and worker from starting").says("Unknown model");
+    machine.run(&[NEWEST, NEWEST, "--mine", "--exit-code"]).exits(3);
+}
+
+#[test]
+#[ignore = "downloads releases"]
+fn a_limit_that_is_set_is_found_however_high_or_low() {
+    let machine = machine();
+    let limits = |settings: &str| {
+        machine.write("home/.codex/config.toml", settings);
+        let limits = machine.json(&["explain", NEWEST])["limits"].take();
+        json!(["concurrent_subagents", "subagents_per_session"].map(|name| &limits[format!("limit.{name}")]["value"]))
+    };
+    assert_eq!(limits("[agents]\nmax_threads = 26"), json!([26, "unlimited"]));
+    assert_eq!(limits("[features.multi_agent_v2]\nmax_concurrent_threads_per_session = 1"), json!([0, 0]));
+    machine.write("home/.codex/config.toml", "[features]\nmulti_agent = \"false\"");
+    machine.run(&["explain", NEWEST]).exits(3).says("it refuses to start");
 }

@@ -1,7 +1,8 @@
 //! Real sessions, confined against the stand-in: their transcripts, and agentdiff's hook inside one.
 
-use crate::common::{Machine, columns};
+use crate::common::{Machine, columns, eventually};
 use crate::{lab_for, machine, program};
+use agentdiff::claude::observed::rates::Meter;
 use agentdiff::claude::observed::spawn::{Call, Conversation, Plan, Until, converse};
 use agentdiff::claude::observed::{Rig, Setup};
 use agentdiff::lab::TokenCounts;
@@ -72,4 +73,50 @@ fn a_release_runs_the_installed_hook_and_shows_its_message() {
         "{answer}"
     );
     assert!(columns(&machine.json(&["audit"])["rows"], &["agent", "input_tokens"]).contains(&"Explore 7".into()));
+}
+
+#[test]
+#[ignore = "downloads real releases"]
+fn audit_costs_what_the_release_says_on_every_tier() {
+    let usage = |read: u32, more: serde_json::Value| {
+        let mut usage = json!({"input_tokens": 1_234, "output_tokens": 567, "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": 8_000, "cache_creation": {"ephemeral_1h_input_tokens": 3_000, "ephemeral_5m_input_tokens": 5_000}});
+        usage.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        usage
+    };
+    let half = json!({"type": "message", "input_tokens": 617, "output_tokens": 0, "cache_read_input_tokens": 60_000, "cache_creation_input_tokens": 4_000});
+    let advice = json!({"type": "advisor_message", "model": "claude-opus-5", "input_tokens": 20_000, "output_tokens": 900,
+        "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0});
+    let usages = [
+        usage(50_000, json!({})),
+        usage(150_000, json!({})),
+        usage(50_000, json!({"speed": "fast"})),
+        usage(150_000, json!({"inference_geo": "us", "server_tool_use": {"web_search_requests": 2}})),
+        usage(120_000, json!({"output_tokens": 0, "iterations": [half, half]})),
+        usage(50_000, json!({"iterations": [advice], "inference_geo": "us"})),
+    ];
+    for model in ["claude-haiku-5-5", "claude-opus-5-5", "claude-opus-4-6"] {
+        let machine = machine();
+        let setup = Setup::of(agentdiff::claude::PRODUCT.first_account())
+            .with_variable("CLAUDE_CONFIG_DIR", &machine.at("home/.claude"));
+        let setup = Setup { writable: vec![machine.path("")], ..setup };
+        lab_for(&machine, "2.1.358", |lab| {
+            let rig = Rig::new(lab).unwrap();
+            let mut meter = Meter::start(&rig, &setup, model).unwrap();
+            for (place, usage) in usages.iter().enumerate() {
+                meter.cost(usage).unwrap();
+                let total = || {
+                    machine
+                        .run(&["audit", "--format", "json"])
+                        .out
+                        .parse()
+                        .map(|mut own: serde_json::Value| own["total"].take())
+                };
+                // The transcript is written a moment after the result.
+                eventually(|| total().is_ok_and(|own| own["turns"].as_u64() > Some(place as u64 + 1)));
+                let ours = total().unwrap()["estimated_cost_usd"].as_f64().unwrap();
+                assert!((ours - meter.total).abs() < 1e-9, "{model}, {usage}: {ours} against {}", meter.total);
+            }
+        });
+    }
 }

@@ -11,6 +11,7 @@ mod login;
 mod models;
 mod precedence;
 mod prices;
+pub mod rates;
 mod requests;
 mod rig;
 mod service;
@@ -32,6 +33,7 @@ use crate::lab::Lab;
 use crate::parallel::{both, side_by_side};
 use crate::progress::Total;
 use crate::releases::{Observer, Thoroughness};
+use crate::store::Rates;
 use defaults::Defaults;
 use std::sync::{Mutex, PoisonError};
 use survey::{Extent, Survey};
@@ -81,6 +83,13 @@ impl Observer for Experiments<'_> {
         }
         efforts::withdraw_unseen(&mut out);
         out
+    }
+
+    fn rates(&self, models: &[String]) -> anyhow::Result<Vec<Rates>> {
+        self.rig
+            .lab
+            .in_any_sandbox(|_| rates::measure(&self.rig, models))
+            .map_err(|failure| anyhow::anyhow!(failure.why))
     }
 }
 

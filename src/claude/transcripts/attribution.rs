@@ -83,7 +83,8 @@ pub fn join(transcripts: Vec<Transcript>) -> Usage {
     let calls = SpawnIndex::index(&transcripts);
     let threads =
         transcripts.iter().flat_map(|transcript| &transcript.threads).map(|thread| calls.complete(thread)).collect();
-    let mut usage = Usage { threads, files: transcripts.len() as u64, ..Usage::default() };
+    let mut usage = Usage { threads, ..Usage::default() };
+    usage.read.files = transcripts.len() as u64;
     usage.turns.reserve(transcripts.iter().map(|transcript| transcript.turns.len()).sum());
     let mut first_thread = 0;
     for transcript in transcripts {
@@ -91,9 +92,10 @@ pub fn join(transcripts: Vec<Transcript>) -> Usage {
         let renumbered =
             |turn: Turn| Turn { thread: turn.thread + first_thread, context: turn.context + first_context, ..turn };
         usage.turns.extend(transcript.turns.into_iter().map(renumbered));
+        usage.compactions.extend(transcript.compactions.into_iter().map(renumbered));
         usage.contexts.extend(transcript.contexts);
-        usage.skipped_lines += transcript.skipped_lines;
-        usage.unreadable_files += u64::from(transcript.is_unreadable);
+        usage.read.skipped_lines += transcript.skipped_lines;
+        usage.read.unreadable_files += u64::from(transcript.is_unreadable);
         first_thread += transcript.threads.len() as u32;
     }
     usage

@@ -1,5 +1,6 @@
 //! The few fields of a transcript's line that are read.
 
+use crate::audit::{Service, Tokens};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
@@ -32,6 +33,7 @@ pub struct LogLine<'l> {
     pub message: Option<Message<'l>>,
     pub tool_use_result: Option<&'l RawValue>,
     pub data: Option<&'l RawValue>,
+    pub compact_metadata: Option<&'l RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,24 +41,70 @@ pub struct LogLine<'l> {
 pub struct Message<'l> {
     pub id: Option<Text<'l>>,
     pub model: Option<Text<'l>>,
-    pub usage: Option<Counts>,
+    pub usage: Option<Counts<'l>>,
     pub content: Option<&'l RawValue>,
 }
 
+/// The usage of a reply, or of one of its iterations.
 #[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Counts {
-    pub input_tokens: Option<u32>,
-    pub output_tokens: Option<u32>,
-    pub cache_read_input_tokens: Option<u32>,
-    pub cache_creation_input_tokens: Option<u32>,
-    pub cache_creation: Option<CacheCreation>,
+#[serde(default, bound(deserialize = "'de: 'l"))]
+pub struct Counts<'l> {
+    #[serde(rename = "type")]
+    pub kind: Option<Text<'l>>,
+    pub model: Option<Text<'l>>,
+    input_tokens: Option<u32>,
+    output_tokens: Option<u32>,
+    cache_read_input_tokens: Option<u32>,
+    cache_creation_input_tokens: Option<u32>,
+    cache_creation: Option<CacheCreation>,
+    server_tool_use: Option<ServerTools>,
+    speed: Option<Text<'l>>,
+    inference_geo: Option<Text<'l>>,
+    pub iterations: Option<&'l RawValue>,
+}
+
+impl Counts<'_> {
+    pub fn tokens(&self) -> Tokens<u32> {
+        Tokens {
+            input_tokens: self.input_tokens.unwrap_or(0),
+            output_tokens: self.output_tokens.unwrap_or(0),
+            cache_read_tokens: self.cache_read_input_tokens.unwrap_or(0),
+            cache_write_tokens: self.cache_creation_input_tokens.unwrap_or(0),
+            cache_write_1h_tokens: self
+                .cache_creation
+                .as_ref()
+                .and_then(|own| own.ephemeral_1h_input_tokens)
+                .unwrap_or(0),
+            web_searches: self.server_tool_use.as_ref().and_then(|own| own.web_search_requests).unwrap_or(0),
+        }
+    }
+
+    pub fn service(&self) -> Service {
+        Service {
+            is_fast: text(&self.speed) == Some("fast"),
+            is_regional: text(&self.inference_geo) == Some("us"),
+            is_advice: false,
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct CacheCreation {
-    pub ephemeral_1h_input_tokens: Option<u32>,
+struct ServerTools {
+    web_search_requests: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Compacted {
+    pub trigger: String,
+    pub pre_tokens: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CacheCreation {
+    ephemeral_1h_input_tokens: Option<u32>,
 }
 
 /// A block of a message's content.

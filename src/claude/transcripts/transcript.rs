@@ -1,13 +1,17 @@
 //! Reads one transcript file: its turns, its threads, and the calls that spawn subagents.
 
-use super::fields::{AboutAgent, ContentBlock, LogLine, part, text};
-use crate::audit::{Context, Tokens, Turn, digest, each_line, number};
+use super::fields::{AboutAgent, Compacted, ContentBlock, LogLine, part, text};
+use super::iterations::{self, Sampling};
+use crate::audit::{Context, Service, Tokens, Turn, digest, each_line, number, seconds};
 use crate::claude::vocabulary;
 use memchr::memmem::Finder;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use std::path::Path;
 use std::sync::LazyLock;
+
+/// A line says what kind it is within so many bytes, if it has no message.
+const ENVELOPE_BYTES: usize = 1024;
 
 /// A thread as far as its own file tells.
 #[derive(Clone, Default)]
@@ -34,6 +38,7 @@ pub struct Spawn {
 #[derive(Default)]
 pub struct Transcript {
     pub turns: Vec<Turn>,
+    pub compactions: Vec<Turn>,
     pub contexts: Vec<Context>,
     pub threads: Vec<PartialThread>,
     pub spawns: Vec<Spawn>,
@@ -91,12 +96,14 @@ pub fn read(path: &Path) -> Transcript {
     if quick.has_inline_sidechains { pass(Some(FxHashMap::default())).transcript } else { quick.transcript }
 }
 
-/// Whether a line has token counts, or a result that names a subagent.
+/// Whether a line has token counts, a compaction, or a result that names a subagent.
 fn is_of_interest(line: &[u8]) -> bool {
-    static FIELDS: LazyLock<[Finder; 3]> =
-        LazyLock::new(|| ["\"usage\"", "\"agentId\"", "\"toolUseResult\""].map(Finder::new));
-    let [usage, agent, result] = &*FIELDS;
-    usage.find(line).is_some() || agent.find_iter(line).last().is_some_and(|at| result.find(&line[..at]).is_some())
+    static FIELDS: LazyLock<[Finder; 4]> =
+        LazyLock::new(|| ["\"usage\"", "\"agentId\"", "\"toolUseResult\"", "\"compact_boundary\""].map(Finder::new));
+    let [usage, agent, result, compaction] = &*FIELDS;
+    usage.find(line).is_some()
+        || agent.find_iter(line).last().is_some_and(|at| result.find(&line[..at]).is_some())
+        || compaction.find(&line[..line.len().min(ENVELOPE_BYTES)]).is_some()
 }
 
 fn prompt_of(entry: &LogLine) -> Option<u64> {
@@ -148,6 +155,7 @@ impl Reader {
                     self.reply(&part(data.message), entry, thread, true);
                 }
             }
+            Some("system") => self.compaction(entry),
             Some("user") => {
                 let result: AboutAgent = part(entry.tool_use_result);
                 let blocks = text(&result.agent_id)
@@ -211,30 +219,47 @@ impl Reader {
                 });
             }
         }
-        let tokens = Tokens {
-            input_tokens: counts.input_tokens.unwrap_or(0),
-            output_tokens: counts.output_tokens.unwrap_or(0),
-            cache_read_tokens: counts.cache_read_input_tokens.unwrap_or(0),
-            cache_write_tokens: counts.cache_creation_input_tokens.unwrap_or(0),
-            cache_write_1h_tokens: counts
-                .cache_creation
-                .as_ref()
-                .and_then(|split| split.ephemeral_1h_input_tokens)
-                .unwrap_or(0),
-        };
-        if let Some(last) = self.transcript.turns.last_mut().filter(|last| last.id == id && last.thread == thread) {
-            return last.tokens.combine(&tokens, u32::max);
-        }
-        let time = text(&envelope.timestamp)
-            .and_then(|time| chrono::DateTime::parse_from_rfc3339(time).ok()?.timestamp().try_into().ok());
+        let (tokens, further) = iterations::split(counts);
+        let time = text(&envelope.timestamp).map_or(0, seconds);
         let effort = entry.effort.map(|effort| effort.get().trim_matches('"')).filter(|effort| effort.len() <= 16);
-        let context = self.context(
-            model,
-            effort,
-            text(&envelope.version).unwrap_or("unknown"),
-            text(&envelope.cwd).unwrap_or_default(),
-        );
-        self.transcript.turns.push(Turn { id, time: time.unwrap_or(0), thread, context, tokens, is_copy });
+        let turn = Turn {
+            id,
+            time,
+            thread,
+            context: self.context(model, effort, counts.service(), envelope),
+            tokens,
+            is_copy,
+            is_part: false,
+        };
+        match self.transcript.turns.last_mut().filter(|last| last.id == id && last.thread == thread) {
+            // Only the last line of a reply is sure to say how it was served.
+            Some(last) => {
+                last.tokens.combine(&tokens, u32::max);
+                last.context = turn.context;
+            }
+            None => self.transcript.turns.push(turn),
+        }
+        for (place, Sampling { model: advisor, service, tokens }) in further.into_iter().enumerate() {
+            let context = self.context(
+                advisor.as_deref().unwrap_or(model),
+                effort.filter(|_| advisor.is_none()),
+                service,
+                envelope,
+            );
+            let id = digest(&format!("{id} {place}"));
+            self.transcript.turns.push(Turn { id, context, tokens, is_part: advisor.is_none(), ..turn });
+        }
+    }
+
+    /// It is put down to the thread and the model of the turn before it.
+    fn compaction(&mut self, entry: &LogLine) {
+        let Compacted { trigger, pre_tokens } = part(entry.compact_metadata);
+        if let Some(last) = self.transcript.turns.last().filter(|_| trigger == "auto" && pre_tokens > 0) {
+            let id = text(&entry.uuid).map_or(!last.id, digest);
+            let (time, tokens) =
+                (text(&entry.timestamp).map_or(0, seconds), Tokens { input_tokens: pre_tokens, ..Tokens::default() });
+            self.transcript.compactions.push(Turn { id, time, tokens, ..*last });
+        }
     }
 
     fn thread(&mut self, thread: PartialThread, session: Option<&str>) -> u32 {
@@ -245,21 +270,22 @@ impl Reader {
         })
     }
 
-    fn context(&mut self, model: &str, effort: Option<&str>, version: &str, project: &str) -> u32 {
+    fn context(&mut self, model: &str, effort: Option<&str>, service: Service, envelope: &LogLine) -> u32 {
+        let (version, project) =
+            (text(&envelope.version).unwrap_or("unknown"), text(&envelope.cwd).unwrap_or_default());
         let Transcript { contexts, turns, .. } = &mut self.transcript;
         let is_same = |last: &u32| {
             let last = &contexts[*last as usize];
-            (last.model.as_str(), last.effort.as_deref(), last.version.as_str(), last.project.as_str())
-                == (model, effort, version, project)
+            (&*last.model, last.effort.as_deref(), &*last.version, &*last.project, last.service)
+                == (model, effort, version, project, service)
         };
         turns.last().map(|turn| turn.context).filter(is_same).unwrap_or_else(|| {
-            let context = Context {
-                model: model.into(),
-                effort: effort.map(str::to_owned),
-                version: version.into(),
-                project: project.into(),
-            };
-            number(context, &mut self.contexts, contexts)
+            let (model, effort) = (model.into(), effort.map(str::to_owned));
+            number(
+                Context { model, effort, version: version.into(), project: project.into(), service },
+                &mut self.contexts,
+                contexts,
+            )
         })
     }
 }

@@ -3,7 +3,8 @@
 use super::{copy, role_file, settings};
 use crate::codex::observed::Setup;
 use crate::codex::user_folder;
-use crate::explain::{Config, CopiedFile, Item, Original, Scope};
+use crate::explain::{AgentFile, Config, CopiedFile, Item, Original, Scope};
+use crate::facts::key::MAIN;
 use crate::files;
 use crate::host::Host;
 use anyhow::{Result, anyhow, ensure};
@@ -98,7 +99,7 @@ impl Collector<'_> {
             return Ok(());
         }
         folders.reverse();
-        let (mut place, mut trust) = ("project".to_owned(), Table::new());
+        let (mut place, mut trust, mut is_trusted) = ("project".to_owned(), Table::new(), false);
         let level = |folder: &Path| {
             let is_it = |(path, _): &(&String, _)| dunce::canonicalize(path).is_ok_and(|path| path == folder);
             tables(own, "projects").find(is_it).and_then(|(_, entry)| entry.get("trust_level")?.as_str())
@@ -110,8 +111,9 @@ impl Collector<'_> {
                 let path = ["projects".into(), format!("{}/{place}", Setup::ROOT), "trust_level".into()];
                 copy::put(&path, &json!(level), &mut trust);
             }
+            is_trusted = level.map_or(is_trusted, |level| level == "trusted");
             if has_layer(folder) {
-                self.add_layer(Scope::Project, &folder.join(".codex"), &format!("{place}/.codex"))?;
+                self.add_project_layer(folder, &place, is_trusted)?;
             }
             self.config.layout.folder = Some(place.clone());
             place += "/inner";
@@ -120,6 +122,30 @@ impl Collector<'_> {
         markers.extend(root.map(|_| ("project/.git/HEAD".into(), "ref: refs/heads/main\n".into())));
         *markers.entry(format!("{}/{SETTINGS}", Setup::USER_FOLDER)).or_default() += &trust.to_string();
         Ok(())
+    }
+
+    fn add_project_layer(&mut self, folder: &Path, place: &str, is_trusted: bool) -> Result<()> {
+        let layer = folder.join(".codex");
+        let added = self.add_layer(Scope::Project, &layer, &format!("{place}/.codex"));
+        if is_trusted {
+            return added.map(drop);
+        }
+        let (shown, remarks) = (self.shown(&layer), &mut self.config.remarks);
+        remarks.unusable.extend(added.err().map(|why| (shown.clone(), why.to_string())));
+        remarks.cautions.push(format!(
+            "You have not marked this project as trusted, which Codex asks for before it reads {shown}. Its `trust_level` goes under [projects] in {}.",
+            remarks.user_settings
+        ));
+        Ok(())
+    }
+
+    fn add_role(&mut self, file: AgentFile) {
+        let (table, unexamined) = (parse(&file.original.text).unwrap_or_default(), &mut self.config.remarks.unexamined);
+        unexamined.extend(settings::unexamined(&table).map(|name| format!("{name} in {}", file.shown)));
+        match file.agent.as_str() {
+            MAIN => unexamined.push(format!("{}, whose role has the main conversation's name", file.shown)),
+            _ => self.config.agents.push(file),
+        }
     }
 
     fn add_layer(&mut self, scope: Scope, folder: &Path, place: &str) -> Result<Table> {
@@ -134,7 +160,7 @@ impl Collector<'_> {
                 let mut file = role_file::read(Original::decode(&files::read(&path)?), &name, scope, self.shown(&path));
                 // Of two files with one name, a release takes the first.
                 (file.place, file.source) = (format!("{place}/agents/{number:05}.toml"), source.clone());
-                self.config.agents.push(file);
+                self.add_role(file);
             }
         }
         Ok(table)
@@ -211,7 +237,7 @@ impl Collector<'_> {
             has_file: path.is_some(),
         };
         self.config.layout.links.insert(file.place.clone(), json!(own).to_string());
-        self.config.agents.push(file);
+        self.add_role(file);
         Ok(())
     }
 }

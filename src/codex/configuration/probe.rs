@@ -1,25 +1,29 @@
 //! Runs a release under a copy of a configuration, to see what each role asks for and what the limits are.
 
 use super::{copy, role_file};
+use crate::codex::observed::limits::{MAX_AGENTS, MAX_DEPTH};
 use crate::codex::observed::talk::{Call, Refusal, Talk, is_fork};
 use crate::codex::observed::{Rig, Setup, defaults, limits};
-use crate::codex::vocabulary::DEFAULT_ROLE;
+use crate::codex::vocabulary::{DEFAULT_ROLE, MODELS_CACHE};
 use crate::explain::{Choice, Config, Field, LimitProbe, Outcome, Prober, Surroundings, Survey};
 use crate::facts::key::{self, MAIN};
 use crate::facts::{Fact, Snapshot, Testimony};
 use crate::lab::{Failure, Request};
 use anyhow::{Result, anyhow};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// The row of a call that names no role, where that gets the conversation.
 const FORK: &str = "(fork)";
+const MOST_TRIED: usize = 129;
+const CANARY: &str = "gpt-agentdiff-served";
 
 pub struct Probe<'l> {
     rig: Rig<'l>,
     built_in: BTreeSet<String>,
     /// Whether the release holds a word, for those that were looked for.
     words: Mutex<BTreeMap<String, bool>>,
+    takes_catalog: OnceLock<Result<(), Failure>>,
 }
 
 impl Prober for Probe<'_> {
@@ -45,9 +49,14 @@ impl Prober for Probe<'_> {
 
     fn limits(&self, config: &Config, probe: LimitProbe) -> Result<BTreeMap<String, Fact>> {
         let setup = self.setup(config);
+        // A limit that the user has raised is tried to just past it.
+        let numbers = config.items.iter().filter_map(|item| item.value.as_u64()).map(|own| own as usize + 1);
+        let most = |usual: usize| numbers.clone().filter(|own| *own <= MOST_TRIED).fold(usual, usize::max);
         let attempt = |_: &_| match probe {
-            LimitProbe::Depth => Ok((key::SPAWN_DEPTH.into(), limits::depth(&self.rig, &setup)?)),
-            LimitProbe::Breadth => Ok((key::CONCURRENT.into(), limits::breadth(&self.rig, &setup, false)?.0)),
+            LimitProbe::Depth => Ok((key::SPAWN_DEPTH.into(), limits::depth(&self.rig, &setup, most(MAX_DEPTH))?)),
+            LimitProbe::Breadth => {
+                Ok((key::CONCURRENT.into(), limits::breadth(&self.rig, &setup, most(MAX_AGENTS), false)?.0))
+            }
         };
         match self.rig.lab.in_any_sandbox::<_, Failure>(attempt) {
             Ok(found) => Ok([found].into()),
@@ -59,15 +68,23 @@ impl Prober for Probe<'_> {
 
     fn survey(&self, surroundings: &Surroundings, survey: Survey) -> Testimony {
         let (rig, setup, mut out) = (&self.rig, copy::surrounded(surroundings), Testimony::default());
+        if !setup.served.is_empty()
+            && let Err(failure) = self.takes_catalog.get_or_init(|| self.ensure_taken(&setup))
+        {
+            failure.blame(&["*"], &mut out);
+            return out;
+        }
         match survey {
             Survey::Requests => {
                 if let Err(failure) = defaults::observe(rig, &setup, &mut out) {
                     failure.blame(&["*"], &mut out);
                 }
             }
-            Survey::Depth => limits::add(key::SPAWN_DEPTH, &limits::depth(rig, &setup.with_subagents()), &mut out),
+            Survey::Depth => {
+                limits::add(key::SPAWN_DEPTH, &limits::depth(rig, &setup.with_subagents(), MAX_DEPTH), &mut out)
+            }
             Survey::Concurrency | Survey::Breadth => {
-                let found = limits::breadth(rig, &setup.with_subagents(), false);
+                let found = limits::breadth(rig, &setup.with_subagents(), MAX_AGENTS, false);
                 limits::add(key::CONCURRENT, &found.map(|(at_once, _)| at_once), &mut out);
             }
         }
@@ -78,7 +95,7 @@ impl Prober for Probe<'_> {
 impl<'l> Probe<'l> {
     pub fn new(rig: Rig<'l>, defaults: &Snapshot) -> Self {
         let built_in = defaults.agents().into_iter().map(key::name_of).chain([DEFAULT_ROLE.into()]).collect();
-        Self { rig, built_in, words: Mutex::default() }
+        Self { rig, built_in, words: Mutex::default(), takes_catalog: OnceLock::new() }
     }
 
     fn setup(&self, config: &Config) -> Setup {
@@ -86,6 +103,17 @@ impl<'l> Probe<'l> {
             let mut words = self.words.lock().unwrap_or_else(PoisonError::into_inner);
             *words.entry(word.into()).or_insert_with(|| self.rig.lab.bundle.holds(word).unwrap_or_default())
         })
+    }
+
+    /// A release that cannot parse a served catalog falls back on its own without a word. So one more model is put first.
+    fn ensure_taken(&self, setup: &Setup) -> Result<(), Failure> {
+        let (mut setup, mut first) = (setup.clone(), setup.served[0].clone());
+        (first["slug"], first["priority"], first["visibility"]) = (CANARY.into(), (-1000).into(), "list".into());
+        setup.served.push(first);
+        let why =
+            format!("it does not take the catalog in your {MODELS_CACHE}; delete that, and Codex fetches it again");
+        let is_taken = self.rig.lab.in_any_sandbox(|_| Talk::open(&self.rig, &setup))?.first.model == CANARY;
+        if is_taken { Ok(()) } else { Err(Failure::lasting(why)) }
     }
 
     fn choices_in(&self, talk: &mut Talk, config: &Config) -> Result<Outcome, Failure> {
@@ -101,7 +129,7 @@ impl<'l> Probe<'l> {
         }
         let defined = config.agents.iter().map(|file| file.agent.clone());
         let names: BTreeSet<_> = self.built_in.iter().cloned().chain(defined).collect();
-        for name in names.into_iter().filter(|name| name != MAIN && name != FORK) {
+        for name in names.into_iter().filter(|name| name != FORK) {
             match talk.child(&Call { choices: choices.clone(), ..Call::to(&name) })? {
                 Ok(request) => {
                     // A role that is only declared has no prompt to know it by.
@@ -112,7 +140,12 @@ impl<'l> Probe<'l> {
                     outcome.rows.insert(name, Choice { file, ..row });
                 }
                 Err(refusal) if refusal.is_of_unknown_input() => {}
-                Err(_) => outcome.refused.push(name),
+                Err(refusal) => {
+                    outcome.refused.push(name);
+                    if let Refusal::Other(text) = refusal {
+                        outcome.complaint.get_or_insert(text);
+                    }
+                }
             }
         }
         Ok(outcome)

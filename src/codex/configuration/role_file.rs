@@ -98,7 +98,7 @@ pub fn copy(file: &AgentFile, number: usize, is_declared: bool, knows: &dyn Fn(&
     format!("{}{table}", if has_mark { "\u{feff}" } else { "" })
 }
 
-/// Tables and lists, which hold the commands and the secrets, are emptied. A word that the release has is kept.
+/// Tables, which hold the commands and the secrets, are emptied. A word that the release has is kept.
 fn masked(table: &Table, knows: &dyn Fn(&str) -> bool) -> Table {
     let is_word = |text: &str| {
         text.len() <= LONGEST_WORD
@@ -109,7 +109,10 @@ fn masked(table: &Table, knows: &dyn Fn(&str) -> bool) -> Table {
         let value = match value {
             Value::Table(_) if key == "approval_policy" => return None,
             Value::Table(_) => Table::new().into(),
-            Value::Array(_) => Value::Array(Vec::new()),
+            Value::Array(items) => {
+                let texts = items.iter().filter_map(Value::as_str).enumerate();
+                texts.map(|(place, _)| format!("{PLACEHOLDER}{place}")).collect::<Vec<_>>().into()
+            }
             Value::String(text) if text.trim().is_empty() => "".into(),
             Value::String(text) if REQUIRED.iter().any(|(_, own)| own == key) || !is_word(text) => PLACEHOLDER.into(),
             other => other.clone(),

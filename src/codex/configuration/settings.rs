@@ -8,22 +8,31 @@ use toml::Table;
 
 /// Above any bound to which a limit is tried.
 const NO_LIMIT: u32 = 1000;
+const LONGEST_WORD: usize = 16;
 const OF_AGENTS: [&str; 3] = ["agent", "collab", "code_mode"];
 /// They bear on agents, but name a file or an address, or count only in a terminal.
 const UNEXAMINED: [&str; 5] =
     ["model_catalog_json", "model_provider", "plan_mode_reasoning_effort", "review_model", "service_tier"];
 
-/// Those that a run gets, each with its path. No text is among them but names of models and levels.
+/// Those that a run gets, each with its path.
 pub fn of(table: &Table) -> Vec<Assignment> {
     let mut found = Vec::new();
     add_leaves(table, &[], &mut found);
     found.retain(|(path, value)| match &path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [MODEL | EFFORT | "profile"] | ["agents", SUBAGENT_MODEL | SUBAGENT_EFFORT | MAX_DEPTH | MAX_THREADS] => true,
-        ["agents", _] => !value.is_string(),
-        ["features", feature, ..] => !value.is_string() && OF_AGENTS.iter().any(|word| feature.contains(word)),
+        ["agents", _] => is_plain(value),
+        ["features", feature, ..] => is_plain(value) && OF_AGENTS.iter().any(|word| feature.contains(word)),
         _ => false,
     });
     found
+}
+
+/// A switch, a number or one word, and so no prose.
+fn is_plain(value: &Value) -> bool {
+    let is_word = |text: &str| {
+        text.len() <= LONGEST_WORD && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    value.as_str().is_none_or(is_word)
 }
 
 pub fn unexamined(table: &Table) -> impl Iterator<Item = &'static str> {

@@ -10,8 +10,8 @@ use crate::parallel::{both, side_by_side};
 use crate::render::words::add_to_group;
 
 /// How far each limit is tried before it is called unlimited.
-const MAX_DEPTH: usize = 12;
-const MAX_AGENTS: usize = 24;
+pub const MAX_DEPTH: usize = 12;
+pub const MAX_AGENTS: usize = 24;
 const OF_MODEL: [&str; 2] = ["spawn_depth", "concurrent_subagents"];
 
 type Found = Result<Fact, Failure>;
@@ -21,22 +21,22 @@ fn not_a_limit() -> Failure {
 }
 
 /// Has each subagent spawn the next. Those above it end where the limit on concurrency would pass for one on depth.
-pub fn depth(rig: &Rig, setup: &Setup) -> Found {
+pub fn depth(rig: &Rig, setup: &Setup, most: usize) -> Found {
     let (mut talk, mut parent) = (Talk::open(rig, setup)?, MAIN);
-    for level in 0..MAX_DEPTH {
+    for level in 0..most {
         match talk.spawn_in_turn(parent, &Call::default())? {
             Ok(child) => parent = child,
             Err(Refusal::NoTool) => return Ok(Fact::new(level)),
             Err(_) => return Err(not_a_limit()),
         }
     }
-    Ok(unlimited(MAX_DEPTH))
+    Ok(unlimited(most))
 }
 
 /// How many may run at once and, if `in_all`, how many a session may start.
-pub fn breadth(rig: &Rig, setup: &Setup, in_all: bool) -> Result<(Fact, Option<Found>), Failure> {
+pub fn breadth(rig: &Rig, setup: &Setup, most: usize, in_all: bool) -> Result<(Fact, Option<Found>), Failure> {
     let (mut talk, mut started) = (Talk::open(rig, setup)?, 0);
-    while started < MAX_AGENTS {
+    while started < most {
         match talk.spawn(MAIN, &Call::default())? {
             Ok(_) => started += 1,
             Err(Refusal::Full | Refusal::NoTool) => break,
@@ -44,12 +44,12 @@ pub fn breadth(rig: &Rig, setup: &Setup, in_all: bool) -> Result<(Fact, Option<F
         }
     }
     let in_turn = || {
-        for _ in started..MAX_AGENTS {
+        for _ in started..most {
             talk.spawn_in_turn(MAIN, &Call::default())?.map_err(|_| not_a_limit())?;
         }
-        Ok(unlimited(MAX_AGENTS))
+        Ok(unlimited(most))
     };
-    Ok((if started == MAX_AGENTS { unlimited(started) } else { Fact::new(started) }, in_all.then(in_turn)))
+    Ok((if started == most { unlimited(started) } else { Fact::new(started) }, in_all.then(in_turn)))
 }
 
 /// The limits under the default model, and under one model of each other kind.
@@ -65,7 +65,7 @@ pub fn testify(rig: &Rig, setup: &Setup, default_model: &str, out: &mut Testimon
     let observe = |models: &Vec<&str>| {
         let is_default = models.contains(&default_model);
         let setup = if is_default { setup.clone() } else { setup.with(MODEL, models[0]) };
-        both(|| depth(rig, &setup), || breadth(rig, &setup, is_default))
+        both(|| depth(rig, &setup, MAX_DEPTH), || breadth(rig, &setup, MAX_AGENTS, is_default))
     };
     for (models, (depth, breadth)) in kinds.iter().zip(side_by_side(&kinds, observe)) {
         let found = [depth, breadth.clone().map(|(at_once, _)| at_once)];

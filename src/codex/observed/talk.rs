@@ -30,7 +30,7 @@ pub struct Call {
 
 #[derive(Clone, PartialEq)]
 pub enum Refusal {
-    /// The thread has no such tool, or is told that it is too deep.
+    /// The thread has no such tool, is told that it is too deep, or has no room for even one.
     NoTool,
     /// Too many threads are open.
     Full,
@@ -176,6 +176,10 @@ impl<'r> Talk<'r> {
     pub fn spawn_in_turn(&mut self, parent: usize, call: &Call) -> Result<Result<usize, Refusal>, Failure> {
         for _ in 0..MOST_RETRIES {
             match self.spawn(parent, call)? {
+                // Nothing is in the way but the limit itself.
+                Err(Refusal::Full) if self.ended.is_empty() && self.open.iter().all(|(own, _)| *own == parent) => {
+                    return Ok(Err(Refusal::NoTool));
+                }
                 Err(Refusal::Full) => self.end_all_but(parent)?,
                 other => return Ok(other),
             }

@@ -51,11 +51,12 @@ impl Wire for Messages {
 
     fn render(&self, reply: &Reply, request: &Request, number: usize) -> Answer {
         let (blocks, stop_reason, usage) = match reply {
-            Reply::Say(text, usage) => (vec![json!({"type": "text", "text": text})], "end_turn", *usage),
+            Reply::Say(text, usage) => (vec![json!({"type": "text", "text": text})], "end_turn", json!(usage)),
+            Reply::Bill(usage) => (vec![json!({"type": "text", "text": "Done"})], "end_turn", usage.clone()),
             Reply::Call(tool, calls, usage) => {
                 let call =
                     |(id, input): &(String, Value)| json!({"type": "tool_use", "id": id, "name": tool, "input": input});
-                (calls.iter().map(call).collect(), "tool_use", *usage)
+                (calls.iter().map(call).collect(), "tool_use", json!(usage))
             }
         };
         let message = |content: &[Value], stop_reason: Option<&str>| {
@@ -81,7 +82,9 @@ impl Wire for Messages {
             events.push(json!({"type": "content_block_stop", "index": index}));
         }
         let delta = json!({"stop_reason": stop_reason, "stop_sequence": null});
-        events.push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": usage.output_tokens}}));
+        let last =
+            if let Reply::Bill(_) = reply { usage.clone() } else { json!({"output_tokens": usage["output_tokens"]}) };
+        events.push(json!({"type": "message_delta", "delta": delta, "usage": last}));
         events.push(json!({"type": "message_stop"}));
         if request.framing == Framing::EventStream {
             return Answer {

@@ -125,6 +125,8 @@ pub struct TokenCounts {
 pub enum Reply {
     /// Ends the turn with this text.
     Say(String, TokenCounts),
+    /// Ends the turn, with a usage exactly as the API would write it.
+    Bill(Value),
     /// Calls a tool once for each id and input.
     Call(String, Vec<(String, Value)>, TokenCounts),
 }

@@ -1,6 +1,6 @@
 //! The Responses API. A tool in a namespace goes by both names, with a dot between.
 
-use super::{Answer, Incoming, Received, Reply, Request, Tool, ToolResult, Wire};
+use super::{Answer, Incoming, Received, Reply, Request, TokenCounts, Tool, ToolResult, Wire};
 use serde_json::{Map, Value, json};
 
 /// The namespace of the tools that have none.
@@ -45,6 +45,9 @@ impl Wire for Responses {
             return Incoming::Upgrade;
         }
         let body = serde_json::from_slice(received.body).ok().filter(|_| received.path.ends_with("/responses"));
+        if let Some(answer) = compaction(received.path, body.as_ref()) {
+            return Incoming::Routine(answer);
+        }
         let Some(mut request) = body.map(|body| self.request(body)) else { return Incoming::Unknown };
         let betas = received.header(self.beta_header).split(',').map(str::trim);
         request.betas.extend(betas.filter(|beta| !beta.is_empty()).map(str::to_owned));
@@ -52,26 +55,40 @@ impl Wire for Responses {
     }
 
     fn render(&self, reply: &Reply, _: &Request, number: usize) -> Answer {
-        let (items, usage) = match reply {
-            Reply::Say(text, usage) => {
-                let content = json!([{"type": "output_text", "text": text}]);
-                (
-                    vec![
-                        json!({"type": "message", "role": "assistant", "id": format!("msg_{number}"), "content": content}),
-                    ],
-                    usage,
-                )
-            }
-            Reply::Call(tool, calls, usage) => (calls.iter().map(|(id, input)| call(tool, id, input)).collect(), usage),
+        let say = |text: &str| {
+            let content = json!([{"type": "output_text", "text": text}]);
+            vec![json!({"type": "message", "role": "assistant", "id": format!("msg_{number}"), "content": content})]
         };
-        let (id, input) = (format!("resp_{number}"), usage.input_tokens + usage.cache_read_input_tokens);
-        let usage = json!({"input_tokens": input, "input_tokens_details": {"cached_tokens": usage.cache_read_input_tokens},
-            "output_tokens": usage.output_tokens, "total_tokens": input + usage.output_tokens});
+        let (items, usage) = match reply {
+            Reply::Say(text, counts) => (say(text), usage(counts)),
+            Reply::Bill(usage) => (say("Done"), usage.clone()),
+            Reply::Call(tool, calls, counts) => {
+                (calls.iter().map(|(id, input)| call(tool, id, input)).collect(), usage(counts))
+            }
+        };
+        let id = format!("resp_{number}");
         let mut events = vec![json!({"type": "response.created", "response": {"id": id}})];
         events.extend(items.into_iter().map(|item| json!({"type": "response.output_item.done", "item": item})));
         events.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
         Answer::events(&events)
     }
+}
+
+/// A fork onto another model has its conversation compacted first, in one of two ways.
+fn compaction(path: &str, body: Option<&Map<String, Value>>) -> Option<Answer> {
+    let item = json!({"type": "compaction", "encrypted_content": "none"});
+    if path.ends_with("/responses/compact") {
+        return Some(Answer::json(json!({"output": [item]})));
+    }
+    let is_asked = items(body?.get("input")?).last()?["type"] == "compaction_trigger";
+    let end = json!({"type": "response.completed", "response": {"id": "resp_compaction"}});
+    is_asked.then(|| Answer::events(&[json!({"type": "response.output_item.done", "item": item}), end]))
+}
+
+fn usage(counts: &TokenCounts) -> Value {
+    let input = counts.input_tokens + counts.cache_read_input_tokens;
+    json!({"input_tokens": input, "input_tokens_details": {"cached_tokens": counts.cache_read_input_tokens},
+        "output_tokens": counts.output_tokens, "total_tokens": input + counts.output_tokens})
 }
 
 fn call(tool: &str, id: &str, input: &Value) -> Value {
