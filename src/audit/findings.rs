@@ -8,7 +8,7 @@ use crate::facts::{Change, key, model::canonical};
 use crate::store::History;
 use semver::Version;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A version at which an agent's usual model or effort changed in the user's own history.
 #[derive(Serialize)]
@@ -119,7 +119,12 @@ fn shifts(agent: &str, what: &'static str, by_agent: &ByAgent, histories: &[&His
             explained_by,
         })
     };
-    usual.windows(2).filter_map(shift).collect()
+    let mut shifts: Vec<_> = usual.windows(2).filter_map(shift).collect();
+    // Where projects differ, the usual one goes to and fro with the day's work.
+    let pair = |shift: &Shift| BTreeSet::from([shift.from.clone(), shift.to.clone()]);
+    let pairs: Vec<_> = shifts.iter().map(pair).collect();
+    shifts.retain(|shift| shift.explained_by.is_some() || pairs.iter().filter(|own| **own == pair(shift)).count() <= 2);
+    shifts
 }
 
 fn unexpected(by_agent: &ByAgent, histories: &[&History]) -> Vec<Unexpected> {

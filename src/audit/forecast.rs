@@ -15,7 +15,7 @@ use chrono::NaiveDate;
 use semver::Version;
 use serde::Serialize;
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 const MOST_AGENTS: usize = 12;
@@ -45,6 +45,8 @@ struct OfAgent {
     moved_turns: u64,
     /// The models that those turns move to.
     moved_to: BTreeSet<String>,
+    /// Its definition is not at hand, and it ran on its parent's model.
+    is_taken_to_inherit: bool,
     from_usd: f64,
     to_usd: f64,
 }
@@ -56,11 +58,46 @@ struct EffortChange {
     to: Value,
 }
 
-/// The new default, of the surface on which the old one is the cell's model.
-fn moved<'s>(cell: &Cell, old: &Snapshot, new: &'s Snapshot) -> Option<&'s str> {
-    let is_on_it = |key: &&String| old.get(key).text().map(canonical) == Some(canonical(&cell.context.model));
-    let keys = keys(&cell.agent, "model");
-    keys.iter().filter(is_on_it).find_map(|key| new.get(key).text()).filter(|_| !cell.context.service.is_advice)
+/// Which model each turn would have on the new release.
+struct Mover<'m> {
+    old: &'m Snapshot,
+    new: &'m Snapshot,
+    /// The models of the main conversation on each day of each project.
+    parents: BTreeMap<Occasion<'m>, Vec<&'m Cell>>,
+}
+
+type Occasion<'c> = (Option<NaiveDate>, &'c str, &'c str);
+
+fn occasion(cell: &Cell) -> Occasion<'_> {
+    (cell.day, &cell.source, &cell.context.project)
+}
+
+impl<'m> Mover<'m> {
+    /// Whether either release says what this agent runs on. One of another project or developer is known to neither.
+    fn knows(&self, agent: &str) -> bool {
+        [self.old, self.new].iter().any(|side| side.facts.contains_key(&key::in_use(agent, "model")))
+    }
+
+    /// The new default of `agent`, on the surface where the old one is the cell's model.
+    fn default_after(&self, agent: &str, cell: &Cell) -> Option<&'m str> {
+        let is_on_it = |key: &&String| self.old.get(key).text().map(canonical) == Some(canonical(&cell.context.model));
+        keys(agent, "model").iter().filter(is_on_it).find_map(|key| self.new.get(key).text())
+    }
+
+    /// Nothing if it ran on no default.
+    fn model_after(&self, cell: &Cell) -> Option<&'m str> {
+        let as_main = self.default_after(MAIN, cell);
+        let is_alike = |parent: &&Cell| canonical(&parent.context.model) == canonical(&cell.context.model);
+        let is_parents = self.parents.get(&occasion(cell)).map(|parents| parents.iter().any(is_alike));
+        let is_pinned = self.old.get(&key::agent(&cell.agent, "model")).text().is_some_and(|rule| rule != "inherit");
+        match is_parents {
+            _ if cell.context.service.is_advice => None,
+            _ if !self.knows(&cell.agent) => as_main.filter(|_| is_parents == Some(true)),
+            // It would have inherited another model, so the call named this one.
+            Some(false) if as_main.is_some() && !is_pinned => None,
+            _ => self.default_after(&cell.agent, cell),
+        }
+    }
 }
 
 impl Forecast {
@@ -79,7 +116,8 @@ impl Forecast {
         let (agents, efforts, unpriced_models, unknown) = Default::default();
         let mut forecast =
             Self { versions, days, from_usd: 0.0, to_usd: 0.0, agents, efforts, unpriced_models, unknown };
-        let mut efforts = Vec::new();
+        let mains = tally.cells.iter().filter(|cell| *cell.agent == *MAIN && !cell.context.service.is_advice);
+        let (mover, mut efforts) = (Mover { old, new, parents: grouped(mains, occasion) }, Vec::new());
         for (agent, cells) in grouped(&tally.cells, |cell| &*cell.agent) {
             let [model, effort] =
                 ["model", "effort"].map(|what| [old, new].map(|side| side.get(&key::in_use(agent, what)).known()));
@@ -91,11 +129,11 @@ impl Forecast {
             if let [Some(from), Some(to)] = effort
                 && from != to
                 && ran_on(from)
-                && cells.iter().any(|cell| moved(cell, old, new).is_some())
+                && cells.iter().any(|cell| mover.model_after(cell).is_some())
             {
                 words::add_to_group(&mut efforts, (from.clone(), to.clone()), agent.to_owned());
             }
-            forecast.add(agent, &cells, [old, new], &prices);
+            forecast.add(agent, &cells, &mover, &prices);
         }
         forecast.efforts = efforts.into_iter().map(|((from, to), agents)| EffortChange { agents, from, to }).collect();
         forecast
@@ -104,11 +142,11 @@ impl Forecast {
         Ok(forecast)
     }
 
-    fn add(&mut self, agent: &str, cells: &[&Cell], [old, new]: [&Snapshot; 2], prices: &Prices) {
+    fn add(&mut self, agent: &str, cells: &[&Cell], mover: &Mover, prices: &Prices) {
         let (mut own, [from, to]) =
             (OfAgent { agent: agent.into(), ..OfAgent::default() }, self.versions.each_ref().map(Version::to_string));
         for cell in cells {
-            let (had, gets) = (canonical(&cell.context.model), moved(cell, old, new).unwrap_or(&cell.context.model));
+            let (had, gets) = (canonical(&cell.context.model), mover.model_after(cell).unwrap_or(&cell.context.model));
             let (Some(before), Some(after)) =
                 (prices.cost(cell, &cell.context.model, &from), prices.cost(cell, gets, &to))
             else {
@@ -119,6 +157,7 @@ impl Forecast {
                 (own.turns + cell.turns, own.from_usd + before.total(), own.to_usd + after.total());
             if canonical(gets) != had {
                 own.moved_turns += cell.turns;
+                own.is_taken_to_inherit = !mover.knows(agent);
                 own.moved_to.insert(canonical(gets).into());
             }
         }
@@ -192,6 +231,13 @@ impl Forecast {
         };
         let rows = self.agents.iter().take(MOST_AGENTS).map(row).collect();
         document.table(&["Agent", &from.to_string(), &to.to_string(), "Change", "Turns that move"], rows);
+        let presumed: Vec<_> = self.agents.iter().filter(|own| own.is_taken_to_inherit).map(|own| &own.agent).collect();
+        if !presumed.is_empty() {
+            let agents = words::short_list(&presumed, 4);
+            document.paragraph(format!(
+                "Taken to inherit, with no definition at hand, where it ran on its parent's model: {agents}."
+            ));
+        }
         let effort = |EffortChange { agents, from, to }: &EffortChange| {
             let [from, to] = [from, to].map(|own| words::value_of("session.effort", own));
             format!(

@@ -26,6 +26,10 @@ pub struct Seen {
 
 pub struct Ran {
     pub seen: Vec<Seen>,
+    /// How many turns, and when.
+    pub extent: String,
+    /// Why more may have run than was seen.
+    pub doubt: Option<String>,
 }
 
 impl Ran {
@@ -41,8 +45,6 @@ impl Ran {
         if selection.since.is_none() {
             tally.keep_recent();
         }
-        let unread = tally.read.unreadable_files as usize;
-        ensure!(unread == 0, "{} could not be read", words::count(unread, "transcript"));
         ensure!(!tally.cells.is_empty(), "the transcripts have no turn in that period and project");
         let mut seen = Vec::new();
         let alike = grouped(&tally.cells, |Cell { agent, context, .. }| {
@@ -100,6 +102,12 @@ impl Ran {
                 });
             }
         }
-        Ok(Self { seen })
+        let days = || tally.cells.iter().filter_map(|cell| cell.day);
+        let period = days().min().zip(days().max()).map(|(first, last)| format!(" from {first} to {last}"));
+        let extent = words::count(Sum::of(&tally.cells).turns as usize, "turn") + &period.unwrap_or_default();
+        let (lines, files) = (tally.read.skipped_lines as usize, tally.read.unreadable_files as usize);
+        let unread =
+            format!("{} and {} could not be read", words::count(lines, "line"), words::count(files, "transcript"));
+        Ok(Self { seen, extent, doubt: (lines + files > 0).then_some(unread) })
     }
 }

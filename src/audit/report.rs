@@ -59,7 +59,7 @@ impl Audit {
         }
         let across = |border| {
             Why::across(&tally, border)
-                .with_context(|| format!("--split needs priced turns before {border} and from that day on"))
+                .with_context(|| format!("--split needs priced turns before {border} and from that day on, of an agent that has no unpriced ones"))
         };
         Ok(Self {
             total: Sum::of(&tally.cells),

@@ -8,7 +8,7 @@ use crate::facts::model;
 use crate::releases::Releases;
 use anyhow::{Result, ensure};
 use chrono::{DateTime, Days, NaiveDate};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -54,7 +54,8 @@ pub struct Span {
 
 pub struct Compaction {
     pub day: NaiveDate,
-    pub version: String,
+    pub source: usize,
+    pub context: Context,
     pub tokens: u32,
 }
 
@@ -86,7 +87,8 @@ struct Key {
 struct Counter {
     tally: Tally,
     thresholds: Vec<u32>,
-    seen: FxHashSet<u64>,
+    /// The output that has been counted for each id, which takes less room as bytes.
+    seen: FxHashMap<[u8; 8], u32>,
     /// Copies whose originals may be in a later batch, each with its source.
     copies: Vec<(usize, Usage)>,
     sums: FxHashMap<Key, (u64, Tokens<u64>)>,
@@ -134,11 +136,12 @@ impl Tally {
     }
 
     /// Keeps the 30 days up to today or, if nothing ran in those, up to the last turn. Returns the first and the last.
+    /// A turn with no date, or with one to come, may be of those days.
     pub fn keep_recent(&mut self) -> [NaiveDate; 2] {
         let (today, earlier) = (chrono::Utc::now().date_naive(), Days::new(RECENT_DAYS - 1));
-        let last = self.last_day().filter(|last| *last < today - earlier || *last > today).unwrap_or(today);
-        self.cells.retain(|cell| cell.day >= Some(last - earlier));
-        self.spans.retain(|span| day_of(span.last) >= Some(last - earlier));
+        let last = self.last_day().filter(|last| *last < today - earlier).unwrap_or(today);
+        self.cells.retain(|cell| cell.day.is_none_or(|day| day >= last - earlier));
+        self.spans.retain(|span| day_of(span.last).is_none_or(|day| day >= last - earlier));
         [last - earlier, last]
     }
 }
@@ -166,20 +169,38 @@ impl Selection<'_> {
     }
 }
 
+/// What a turn adds. One that was counted from another file may have been written there before its output was whole.
+fn uncounted(turn: &Turn, seen: &mut FxHashMap<[u8; 8], u32>) -> Option<Turn> {
+    let (id, output) = (turn.id.to_le_bytes(), turn.tokens.output_tokens);
+    let new = match seen.get(&id) {
+        None => *turn,
+        Some(counted) if *counted >= output => return None,
+        Some(counted) => {
+            Turn { tokens: Tokens { output_tokens: output - counted, ..Tokens::default() }, is_part: true, ..*turn }
+        }
+    };
+    seen.insert(id, output);
+    Some(new)
+}
+
 impl Counter {
     fn add(&mut self, mut usage: Usage, source: usize, selection: &Selection) {
         usage.count_each_reply_once();
         self.tally.read.add(usage.read);
-        let copies: Vec<_> =
-            usage.turns.extract_if(.., |turn| turn.is_copy).filter(|turn| !self.seen.contains(&turn.id)).collect();
+        let copies: Vec<_> = usage
+            .turns
+            .extract_if(.., |turn| turn.is_copy)
+            .filter(|turn| self.seen.get(&turn.id.to_le_bytes()) < Some(&turn.tokens.output_tokens))
+            .collect();
         self.count(&usage, source, selection);
         for Turn { id, time, thread, context, tokens, .. } in usage.compactions.drain(..) {
             let (thread, context) = (&usage.threads[thread as usize], &usage.contexts[context as usize]);
             let is_wanted = thread.thread == 0 && selection.takes(thread, context) && selection.covers(time);
-            if let Some(day) = day_of(time).filter(|_| self.seen.insert(id) && is_wanted) {
+            if let Some(day) = day_of(time).filter(|_| self.seen.insert(id.to_le_bytes(), 0).is_none() && is_wanted) {
                 self.tally.compactions.push(Compaction {
                     day,
-                    version: context.version.clone(),
+                    source,
+                    context: context.clone(),
                     tokens: tokens.input_tokens,
                 });
             }
@@ -196,7 +217,8 @@ impl Counter {
         let contexts: Vec<_> =
             usage.contexts.iter().map(|own| number(own.clone(), &mut contexts.0, &mut contexts.1)).collect();
         let mut spans = FxHashMap::default();
-        for turn in usage.turns.iter().filter(|turn| self.seen.insert(turn.id) && selection.covers(turn.time)) {
+        for turn in &usage.turns {
+            let Some(new) = uncounted(turn, &mut self.seen).filter(|_| selection.covers(turn.time)) else { continue };
             let (thread, context) = (turn.thread as usize, turn.context as usize);
             if !selection.takes(&threads[thread], &usage.contexts[context]) {
                 continue;
@@ -206,8 +228,8 @@ impl Counter {
             let day = if turn.time == 0 { 0 } else { turn.time / SECONDS_A_DAY * SECONDS_A_DAY };
             let key = Key { day, source, agent: agents[thread], context: contexts[context], above };
             let (turns, tokens) = self.sums.entry(key).or_default();
-            *turns += u64::from(!turn.is_part);
-            tokens.combine(&turn.tokens, u64::saturating_add);
+            *turns += u64::from(!new.is_part);
+            tokens.combine(&new.tokens, u64::saturating_add);
             let (first, last) = spans.entry((thread, context)).or_insert((turn.time, turn.time));
             (*first, *last) = (turn.time.min(*first), turn.time.max(*last));
         }

@@ -1,17 +1,19 @@
 //! Finds where the cache or compaction began to behave otherwise, and ties that to a release or a flag.
 
 use super::findings::keys;
-use super::tally::{Cell, Tally};
-use super::totals::{grouped, in_order};
+use super::tally::{Cell, Compaction, Tally};
+use super::totals::{Sum, grouped, in_order};
 use super::usage::Tokens;
 use crate::explain::FlagEffects;
 use crate::facts::key::{self, MAIN};
+use crate::facts::model::canonical;
 use crate::facts::{Change, Product};
 use crate::render::{Line, words};
 use crate::store::History;
 use chrono::NaiveDate;
 use serde::Serialize;
 use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// So many turns, or compactions, must stand on each side of a shift.
 const LEAST_TURNS: u64 = 5;
@@ -70,6 +72,17 @@ struct Border<'p> {
     means: [f64; 2],
     /// How much of their spread it accounts for.
     strength: f64,
+}
+
+impl Border<'_> {
+    /// Whether nearly every point is nearer to its own side's mean. One model can run with two windows.
+    fn is_clean(&self) -> bool {
+        let is_astray = |(place, point): &(usize, &Point)| {
+            let [before, after] = self.means.map(|mean| (point.part / point.whole - mean).abs());
+            (before < after) != (*place < self.at)
+        };
+        self.points.iter().enumerate().filter(is_astray).count() * 10 <= self.points.len()
+    }
 }
 
 impl Measure {
@@ -137,7 +150,11 @@ fn borders<'p>(
         (Some(by_version), _) => Some((by_version, true)),
         (None, by_day) => by_day.map(|border| (border, false)),
     };
-    let Some((found, is_upgrade)) = found.filter(|(found, _)| measure.is_shift(found.means)) else { return Vec::new() };
+    let Some((found, is_upgrade)) = found
+        .filter(|(found, _)| measure.is_shift(found.means) && (measure != Measure::Compaction || found.is_clean()))
+    else {
+        return Vec::new();
+    };
     let (before, after) = found.points.split_at(found.at);
     let sides = [before, after].into_iter().filter(|_| depth > 0);
     let mut all: Vec<_> = sides.flat_map(|side| borders(side.to_vec(), measure, least, depth - 1)).collect();
@@ -147,27 +164,32 @@ fn borders<'p>(
 
 /// Newest first. `flags` are the effects of the user's remote flags, as they were last found.
 pub fn find(tally: &Tally, histories: &[&History], flags: &[FlagEffects]) -> Vec<Trend> {
-    let compactions = tally.compactions.iter().map(|own| Point {
-        day: own.day,
-        version: &own.version,
-        part: own.tokens.into(),
-        whole: 1.0,
-        count: 1,
-    });
-    let mut series = vec![(Measure::Compaction, MAIN, compactions.collect())];
-    for agent in [MAIN, "subagents"] {
-        let cells = tally
-            .cells
-            .iter()
-            .filter(|cell| (*cell.agent == *MAIN) == (agent == MAIN) && !cell.context.service.is_advice);
+    // Models compact at different sizes and developers work in different ways, so a mere change of the mix would pass for a shift.
+    let mut compactions = BTreeMap::<_, Vec<_>>::new();
+    for Compaction { day, source, context, tokens } in &tally.compactions {
+        let point = Point { day: *day, version: &context.version, part: (*tokens).into(), whole: 1.0, count: 1 };
+        compactions.entry((source, canonical(&context.model))).or_default().push(point);
+    }
+    let mut series: Vec<_> = compactions.into_values().map(|points| (Measure::Compaction, MAIN, points)).collect();
+    let own_turns = tally.cells.iter().filter(|cell| !cell.context.service.is_advice);
+    for ((_, agent), cells) in
+        grouped(own_turns, |cell| (&cell.source, if *cell.agent == *MAIN { MAIN } else { "subagents" }))
+    {
         let days = grouped(cells, |Cell { day, context, .. }| (*day, context.version.as_str()));
         let points = |share: fn(&Tokens<u64>) -> [u64; 2]| {
-            let point = |((day, version), cells): (&(Option<_>, _), &Vec<&Cell>)| {
-                let sum = super::totals::Sum::of(cells.iter().copied());
+            let mut points = Vec::new();
+            for ((day, version), cells) in &days {
+                let sum = Sum::of(cells.iter().copied());
                 let [part, whole] = share(&sum.tokens).map(|tokens| tokens as f64);
-                Some(Point { day: (*day)?, version: *version, part, whole, count: sum.turns }).filter(|_| whole > 0.0)
-            };
-            days.iter().filter_map(point).collect::<Vec<_>>()
+                points.extend(day.filter(|_| whole > 0.0).map(|day| Point {
+                    day,
+                    version,
+                    part,
+                    whole,
+                    count: sum.turns,
+                }));
+            }
+            points
         };
         series.push((Measure::CacheHitRate, agent, points(|own| [own.cache_read_tokens, own.prompt()])));
         series.push((Measure::CacheLifetime, agent, points(|own| [own.cache_write_1h_tokens, own.cache_write_tokens])));
@@ -182,6 +204,11 @@ pub fn find(tally: &Tally, histories: &[&History], flags: &[FlagEffects]) -> Vec
         );
     }
     trends.sort_by_key(|trend| std::cmp::Reverse(trend.date));
+    // What hit several developers or models with one release is told once.
+    let mut told = BTreeSet::new();
+    trends.retain(|own| {
+        own.cause != Tie::Release || told.insert((own.what as u8, own.agent, own.version.clone(), own.to > own.from))
+    });
     trends
 }
 

@@ -11,7 +11,7 @@ use crate::facts::model::canonical;
 use crate::render::{Document, Line, words};
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const CAUSES: [(&str, &str); 5] = [
     ("volume", "more or fewer tokens"),
@@ -33,6 +33,8 @@ pub struct Why {
     after_usd: f64,
     /// The largest first.
     causes: Vec<Cause>,
+    /// Agents with unpriced turns in either period. With only their other turns, a new model would pass for less use.
+    left_out: BTreeSet<String>,
 }
 
 #[derive(Serialize)]
@@ -98,9 +100,8 @@ fn parts(cell: &Cell, cost: &Cost, habits: &HashMap<Likeness, Habit>) -> [f64; 5
     [as_before, with_model - as_before, with_cache - with_model, with_tier - with_cache, cost.searches]
 }
 
-fn priced(tally: &Tally, [first, last]: [NaiveDate; 2]) -> impl Iterator<Item = (&Cell, &Cost)> {
-    let within = tally.cells.iter().filter(move |cell| cell.day.is_some_and(|day| (first..=last).contains(&day)));
-    within.filter_map(|cell| Some((cell, cell.cost.as_ref()?)))
+fn within(tally: &Tally, [first, last]: [NaiveDate; 2]) -> impl Iterator<Item = &Cell> {
+    tally.cells.iter().filter(move |cell| cell.day.is_some_and(|day| (first..=last).contains(&day)))
 }
 
 impl Why {
@@ -113,17 +114,23 @@ impl Why {
     /// The last week against the one before it or, where one of those is empty, months or halves.
     pub fn lately(tally: &Tally) -> Option<Self> {
         let (first, last) = (tally.cells.iter().filter_map(|cell| cell.day).min()?, tally.last_day()?);
-        let half = ((last - first).num_days() as u64 + 1).div_ceil(2);
+        let half = (last - first).num_days().unsigned_abs().div_ceil(2);
         let period = |days: u64, back: u64| [last - Days::new(days * (back + 1) - 1), last - Days::new(days * back)];
         [7, 30, half]
             .into_iter()
-            .filter(|days| *days <= half)
+            .filter(|days| (1..=half).contains(days))
             .find_map(|days| Self::of(tally, period(days, 1), period(days, 0)))
     }
 
     fn of(tally: &Tally, before: [NaiveDate; 2], after: [NaiveDate; 2]) -> Option<Self> {
+        let unpriced = within(tally, before).chain(within(tally, after)).filter(|cell| cell.cost.is_none());
+        let left_out: BTreeSet<_> = unpriced.map(|cell| cell.agent.to_string()).collect();
+        let priced = |period| {
+            let whole = within(tally, period).filter(|cell| !left_out.contains(&*cell.agent));
+            whole.filter_map(|cell| Some((cell, cell.cost.as_ref()?)))
+        };
         let (mut habits, mut shares) = (HashMap::<_, Habit>::new(), Vec::new());
-        for (cell, cost) in priced(tally, before) {
+        for (cell, cost) in priced(before) {
             for (by_project, by_model) in [(false, false), (false, true), (true, false), (true, true)] {
                 let habit = habits.entry(likeness(cell, by_project, by_model)).or_default();
                 habit.tokens.combine(&cell.tokens, u64::saturating_add);
@@ -132,7 +139,7 @@ impl Why {
             }
             shares.push((cell, [cost.searches - cost.total(), 0.0, 0.0, 0.0, -cost.searches]));
         }
-        shares.extend(priced(tally, after).map(|(cell, cost)| (cell, parts(cell, cost, &habits))));
+        shares.extend(priced(after).map(|(cell, cost)| (cell, parts(cell, cost, &habits))));
         let cause = |(place, (cause, meaning)): (usize, (&'static str, &'static str))| {
             let usd: f64 = shares.iter().map(|(_, parts)| parts[place]).sum();
             let behind =
@@ -142,8 +149,8 @@ impl Why {
         };
         let mut causes: Vec<_> = CAUSES.into_iter().enumerate().map(cause).collect();
         causes.sort_by(|one, other| other.usd.abs().total_cmp(&one.usd.abs()));
-        let total = |period| priced(tally, period).map(|(_, cost)| cost.total()).reduce(|one, other| one + other);
-        Some(Self { before, after, before_usd: total(before)?, after_usd: total(after)?, causes })
+        let total = |period| priced(period).map(|(_, cost)| cost.total()).reduce(|one, other| one + other);
+        Some(Self { before, after, before_usd: total(before)?, after_usd: total(after)?, causes, left_out })
     }
 
     pub fn write(&self, document: &mut Document) {
@@ -154,6 +161,18 @@ impl Why {
         document.heading("Why the cost moved");
         let line = Line::from(format!("It went from {before} ({}) to ", period(self.before)));
         document.paragraph(line.strong(after).plain(format!(" ({}).", period(self.after))));
+        let days = [self.before, self.after].map(|[first, last]| (last - first).num_days() + 1);
+        if days[0] != days[1] {
+            let [before, after] =
+                [(self.before_usd, days[0]), (self.after_usd, days[1])].map(|(usd, days)| dollars(usd / days as f64));
+            document.paragraph(format!(
+                "The periods differ in length, which counts as volume. A day went from {before} to {after}."
+            ));
+        }
+        if !self.left_out.is_empty() {
+            let agents = words::short_list(&Vec::from_iter(&self.left_out), 4);
+            document.paragraph(format!("That is without {agents}, some of whose turns are unpriced."));
+        }
         let shown: Vec<_> = self.causes.iter().filter(|cause| cause.usd.abs() >= 0.005).collect();
         let row = |cause: &&Cause| [cause.cause.into(), signed(cause.usd), cause.meaning.into()].map(Line::from).into();
         document.table(&["Cause", "Change", "Which is"], shown.iter().map(row).collect());

@@ -1,7 +1,7 @@
 //! Whether a claim holds for what ran.
 
 use super::{Block, Claim, Judgement, Malformed, Scale, Standing, Test};
-use crate::audit::{Ran, Seen};
+use crate::audit::{Ran, Seen, UNATTRIBUTED};
 use crate::explain::shows;
 use crate::facts::{Product, catalog, key};
 use crate::render::words;
@@ -58,7 +58,13 @@ pub fn judge(block: &Block, claim: &Claim, ran: &Ran, history: &History) -> Vec<
         why,
     };
     if failing.is_empty() {
-        return vec![judgement(&claim.key, Standing::Holds, None, None)];
+        let doubt = ran.doubt.clone().or_else(|| unattributed(claim, ran, history.product()));
+        return vec![judgement(
+            &claim.key,
+            if doubt.is_some() { Standing::Unknown } else { Standing::Holds },
+            None,
+            doubt,
+        )];
     }
     let told = |((key, value, standing, reason), all): ((_, &Option<Value>, _, Option<&String>), Vec<&Seen>)| {
         let why = match (standing, value) {
@@ -69,6 +75,18 @@ pub fn judge(block: &Block, claim: &Claim, ran: &Ran, history: &History) -> Vec<
         judgement(key, standing, value.clone(), Some(why))
     };
     failing.into_iter().map(told).collect()
+}
+
+/// A subagent whose type cannot be told may be the one that the claim is about.
+fn unattributed(claim: &Claim, ran: &Ran, product: &Product) -> Option<String> {
+    let key::Parts { topic: "agent", field, .. } = key::parts(&claim.key) else { return None };
+    let pattern = key::agent(UNATTRIBUTED, field);
+    let fails = |seen: &&Seen| {
+        seen.value.as_ref().and_then(|value| accepts(&claim.test, &seen.key, value, product)) != Some(true)
+    };
+    let failing: Vec<_> = ran.seen.iter().filter(|seen| key::matches(&pattern, &seen.key)).filter(fails).collect();
+    (!failing.is_empty())
+        .then(|| format!("a subagent whose type is not logged ran otherwise, in {}", occasions(&failing)))
 }
 
 fn occasions(all: &[&Seen]) -> String {

@@ -20,7 +20,10 @@ impl Review<'_> {
         let (product, version) = (self.panel.in_force.product().name, &self.panel.defaults().version);
         let verb = if holding == 1 { "holds" } else { "hold" };
         let subject = match self.is_only_of_what_ran {
-            true => format!("What {product} ran"),
+            true => format!(
+                "What {product} ran{}",
+                self.panel.ran.as_ref().map(|ran| format!(", {}", ran.extent)).unwrap_or_default()
+            ),
             false => format!("{product} {version}, for {}", words::audience(&self.panel.accounts_checked())),
         };
         let mut summary = format!("{subject}: {} {verb}", words::count(holding, "claim"));

@@ -69,6 +69,9 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         &Prices::new(&source, arguments.prices.as_deref())?,
         &selection,
     )?;
+    if session.output.format == Format::Csv && tally.read.skipped_lines + tally.read.unreadable_files > 0 {
+        session.releases.progress.warn("some lines or files could not be read; the text report counts them");
+    }
     let audit =
         Audit::of(tally, &selection, &Question { by: arguments.by, split: arguments.split }, &session.releases)?;
     match session.output.format {

@@ -1,8 +1,9 @@
 //! Model ids and numbers, as keys and values hold them.
 
 /// The id under which a model is catalogued: without its date, its `[1m]` mark and what a provider adds,
-/// which is a region and a vendor before it, or a revision after it.
+/// which is a path, a region and a vendor before it, or a revision after it.
 pub fn canonical(model: &str) -> &str {
+    let model = model.rsplit('/').next().unwrap_or(model);
     let mut model = model.split(['[', '@']).next().unwrap_or(model);
     while let Some((_, id)) =
         model.split_once('.').filter(|(lead, _)| !lead.contains(|c: char| c.is_ascii_digit() || c == ':'))
@@ -41,6 +42,7 @@ mod tests {
             "m-4-5@20250929",
             "us-gov.acme.m-4-5-20250929-v1:0",
             "eu.acme.m-4-5-v1",
+            "arn:aws:bedrock:us-east-1:1:inference-profile/us.acme.m-4-5-20250929-v1:0",
         ] {
             assert_eq!(super::canonical(id), "m-4-5", "{id}");
         }

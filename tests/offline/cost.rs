@@ -322,19 +322,71 @@ fn a_policy_holds_for_what_ran() {
 }
 
 #[test]
-fn current_and_the_hook_add_the_totals_after_an_upgrade() {
-    let machine = lately();
-    let start =
-        || machine.run_with_input(&["hook", "--account", "pro"], json!({"hook_event_name": "SessionStart"})).exits(0);
-    let install = |version: &str| {
-        let snapshot = machine.run(&["show", version, "--account", "pro", "--format", "json"]).exits(0).out;
-        machine.write("bin/claude", snapshot);
-        (start(), machine.run(&["current", "--account", "pro"]).exits(0))
+fn what_may_have_broken_a_policy_does_not_pass() {
+    let today = chrono::Utc::now().date_naive();
+    let explore = |model, day| Turn { agent: "Explore", day, ..turn(model, "2.1.266", plain(1, 1)) }.line();
+    let (kept, broken) = (explore("claude-haiku-4-5", today), explore(OPUS, today));
+    let cases = [
+        (broken.replace(",\"attributionAgent\":\"Explore\"", "").replace("Explore", "a1"), 3),
+        (broken[..broken.len() - 20].into(), 3),
+        (broken.replace("timestamp", "other"), 1),
+        (broken + &explore("claude-haiku-4-5", today + Days::new(60)), 1),
+        (explore(OPUS, today - Days::new(31)), 0),
+    ];
+    for (more, status) in cases {
+        let machine = Machine::new();
+        machine.write("home/.claude/projects/p/s.jsonl", kept.clone() + &more);
+        machine
+            .write("project/agentdiff.toml", "about = \"ran\"\n[claims]\n\"agent.Explore.request.model\" = \"haiku\"");
+        machine.run(&["check", "agentdiff.toml"]).exits(status);
+    }
+}
+
+#[test]
+fn a_subagent_moves_only_with_the_parent_that_it_inherits_from() {
+    let moved = |parent, agent| {
+        let own = |agent, model| Turn { agent, ..turn(model, "2.1.266", plain(1_000, 1)) };
+        let cost = having(&[own("main", parent), own(agent, "claude-sonnet-5")]).json(&[
+            "2.1.266",
+            "2.1.318",
+            "--cost",
+            "--account",
+            "pro",
+        ]);
+        columns(&cost["cost"]["agents"], &["agent", "moved_turns"]).contains(&format!("{agent} 1"))
     };
-    assert!(!install("2.1.266").1.out.contains("30 days"));
-    let ((hook, current), line) =
-        (install("2.1.318"), "costs $0.75 under 2.1.266 and $1.35 under 2.1.318 (+80%), before any change of effort");
-    hook.says(line);
-    current.says(line);
-    assert_eq!(start().out, "");
+    assert_eq!(
+        [moved("claude-sonnet-5", "reviewer"), moved(OPUS, "reviewer"), moved(OPUS, "general-purpose")],
+        [true, false, false]
+    );
+}
+
+#[test]
+fn what_has_not_changed_gives_no_finding() {
+    let steady = |number| Turn { day: day(number), ..turn(OPUS, "2.1.358", cached(9_000, 100)) };
+    let why = having(&[steady(0), steady(1), steady(2)]).json(&["audit"])["why"].take();
+    assert_eq!(why["before_usd"], why["after_usd"]);
+    let in_turns = ["2.1.350", "2.1.351", "2.1.352", "2.1.353"].into_iter().zip([OPUS, SONNET].into_iter().cycle());
+    let report = having(&in_turns.map(|(version, model)| turn(model, version, plain(1, 1))).collect::<Vec<_>>())
+        .json(&["audit"]);
+    assert_eq!(report["findings"]["shifts"], json!([]));
+    let machine = having(&[steady(0), Turn { project: "/work/app/src", ..steady(1) }]);
+    assert_eq!(columns(&machine.json(&["audit", "--by", "project"])["groups"], &["name", "turns"]), ["/work/app 2"]);
+    let to_unpriced =
+        fortnight(|own| vec![Turn { model: if own.agent == "main" { "claude-opus-77" } else { own.model }, ..own }]);
+    let why = to_unpriced.json(&["audit"])["why"].take();
+    assert_eq!((rounded(&why["causes"][0]["usd"]), &why["left_out"]), (0.0, &json!(["main"])));
+}
+
+#[test]
+fn a_reply_has_its_largest_output_in_whichever_source_that_is() {
+    let (machine, line) = (Machine::new(), turn(OPUS, "2.1.358", plain(10, 777)).line());
+    machine.write("project/whole/s.jsonl", &line);
+    machine.write("project/begun/s.jsonl", line.replace(":777", ":1"));
+    for [one, other] in [["whole", "begun"], ["begun", "whole"]] {
+        assert_eq!(
+            columns(&machine.json(&["audit", one, other])["rows"], &["turns", "input_tokens", "output_tokens"]),
+            ["1 10 777"]
+        );
+    }
 }

@@ -120,3 +120,24 @@ fn audit_costs_what_the_release_says_on_every_tier() {
         });
     }
 }
+
+#[test]
+#[ignore = "downloads real releases"]
+fn current_and_the_hook_price_an_upgrade() {
+    let machine = machine();
+    let message =
+        json!({"id": "m", "model": "claude-sonnet-5", "usage": {"input_tokens": 100_000, "output_tokens": 10_000}});
+    let line = json!({"type": "assistant", "version": "2.1.266", "timestamp": chrono::Utc::now(), "message": message});
+    machine.write("home/.claude/projects/p/s.jsonl", line.to_string());
+    let start =
+        || machine.run_with_input(&["hook", "--account", "pro"], json!({"hook_event_name": "SessionStart"})).exits(0);
+    let install = |version| {
+        machine.link("bin/claude", program(version));
+        (start(), machine.run(&["current", "--account", "pro"]).exits(0))
+    };
+    assert!(!install("2.1.266").1.out.contains("30 days"));
+    let ((hook, current), totals) = (install("2.1.358"), "costs $0.30 under 2.1.266 and $0.60 under 2.1.358 (+100%)");
+    hook.says(totals);
+    current.says(totals);
+    assert_eq!(start().out, "");
+}

@@ -1,9 +1,10 @@
 //! Joins each subagent to the call that started it, across files, to learn its type and depth.
 
 use super::transcript::{PartialThread, Spawn, Transcript};
-use crate::audit::{Thread, Turn, UNATTRIBUTED, Usage};
+use crate::audit::{Context, Thread, Turn, UNATTRIBUTED, Usage};
 use crate::facts::key::MAIN;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
 const MAX_DEPTH: usize = 1_000;
 
@@ -79,7 +80,27 @@ impl<'t> SpawnIndex<'t> {
     }
 }
 
-pub fn join(transcripts: Vec<Transcript>) -> Usage {
+/// A line has the folder that the session was in just then. The outermost one that the session has been in is its project.
+fn name_projects(transcripts: &mut [Transcript]) {
+    let session = |transcript: &Transcript| transcript.threads.first().map(|thread| thread.session.clone());
+    let mut folders = FxHashMap::<_, BTreeSet<String>>::default();
+    for transcript in transcripts.iter() {
+        let own = transcript.contexts.iter().map(|context| context.project.clone()).filter(|folder| !folder.is_empty());
+        folders.entry(session(transcript)).or_default().extend(own);
+    }
+    for transcript in transcripts {
+        let folders = &folders[&session(transcript)];
+        for Context { project, .. } in &mut transcript.contexts {
+            let mut outer = project.match_indices(['/', '\\']).map(|(at, _)| &project[..at]);
+            if let Some(outermost) = outer.find_map(|folder| folders.get(folder)) {
+                project.clone_from(outermost);
+            }
+        }
+    }
+}
+
+pub fn join(mut transcripts: Vec<Transcript>) -> Usage {
+    name_projects(&mut transcripts);
     let calls = SpawnIndex::index(&transcripts);
     let threads =
         transcripts.iter().flat_map(|transcript| &transcript.threads).map(|thread| calls.complete(thread)).collect();

@@ -1,7 +1,7 @@
 //! Runs a release under a copy of a configuration, to see what each role asks for and what the limits are.
 
 use super::{copy, role_file};
-use crate::codex::observed::limits::{MAX_AGENTS, MAX_DEPTH};
+use crate::codex::observed::limits::{MAX_AGENTS, MAX_DEPTH, NOT_A_LIMIT};
 use crate::codex::observed::talk::{Call, Refusal, Talk, is_fork};
 use crate::codex::observed::{Rig, Setup, defaults, limits};
 use crate::codex::vocabulary::{DEFAULT_ROLE, MODELS_CACHE};
@@ -53,13 +53,15 @@ impl Prober for Probe<'_> {
         let numbers = config.items.iter().filter_map(|item| item.value.as_u64()).map(|own| own as usize + 1);
         let most = |usual: usize| numbers.clone().filter(|own| *own <= MOST_TRIED).fold(usual, usize::max);
         let attempt = |_: &_| match probe {
-            LimitProbe::Depth => Ok((key::SPAWN_DEPTH.into(), limits::depth(&self.rig, &setup, most(MAX_DEPTH))?)),
+            LimitProbe::Depth => limits::depth(&self.rig, &setup, most(MAX_DEPTH)),
             LimitProbe::Breadth => {
-                Ok((key::CONCURRENT.into(), limits::breadth(&self.rig, &setup, most(MAX_AGENTS), false)?.0))
+                limits::breadth(&self.rig, &setup, most(MAX_AGENTS), false).map(|(at_once, _)| at_once)
             }
         };
-        match self.rig.lab.in_any_sandbox::<_, Failure>(attempt) {
-            Ok(found) => Ok([found].into()),
+        let key = if let LimitProbe::Depth = probe { key::SPAWN_DEPTH } else { key::CONCURRENT };
+        match self.rig.lab.in_any_sandbox(attempt) {
+            Ok(found) => Ok([(key.into(), found)].into()),
+            Err(failure) if failure.why == NOT_A_LIMIT => Ok([(key.into(), Fact::unknown(NOT_A_LIMIT))].into()),
             Err(failure) => {
                 Err(anyhow!(refusal(&failure).map_or(failure.why, |why| format!("it refuses to start: {why}"))))
             }

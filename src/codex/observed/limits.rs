@@ -16,8 +16,10 @@ const OF_MODEL: [&str; 2] = ["spawn_depth", "concurrent_subagents"];
 
 type Found = Result<Fact, Failure>;
 
+pub const NOT_A_LIMIT: &str = "a call to start a subagent failed, and not for a limit";
+
 fn not_a_limit() -> Failure {
-    Failure::passing("a call to start a subagent failed, and not for a limit")
+    Failure::passing(NOT_A_LIMIT)
 }
 
 /// Has each subagent spawn the next. Those above it end where the limit on concurrency would pass for one on depth.
