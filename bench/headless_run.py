@@ -18,6 +18,7 @@ AGENTS = ["Explore", "Plan", "claude", "general-purpose", "statusline-setup"]
 SET_INTERFACE_FLAGS, UP_AND_RUNNING = 0x8914, 0x41
 IS_CODEX = sys.argv[1].endswith("codex")
 waiting = ["default", "explorer", "worker"] if IS_CODEX else list(AGENTS)
+asked: list[float] = []
 Event = dict[str, object]
 
 
@@ -67,6 +68,7 @@ class StandIn(BaseHTTPRequestHandler):
         if "model" not in request:
             return self.reply(404, "")
         agents, waiting[:] = waiting[:], []
+        asked.append(time.perf_counter())
         events = responses(agents) if IS_CODEX else messages(request["model"], agents)
         self.reply(200, "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events))
 
@@ -90,4 +92,5 @@ with tempfile.TemporaryDirectory() as home:
         command = [sys.argv[1], "exec", "--skip-git-repo-check", *settings, "Go"]
     start = time.perf_counter()
     subprocess.run(command, env=variables, cwd=home, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    print(time.perf_counter() - start)
+    # Codex idles for seconds before it exits, which would flatter the ratio.
+    print((max(asked) if IS_CODEX else time.perf_counter()) - start)

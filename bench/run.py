@@ -167,7 +167,12 @@ def codex(bench: Bench) -> None:
     bench.output(bench.program, "explain", "codex@0.177.4")
     release = next(bench.home.glob(".cache/agentdiff/releases/codex-0.177.4-*/package/vendor/*/bin/codex"))
     full, one_run = bench.ours("show", release, "--fresh", runs=5), bench.headless_run(release)
-    row("Full observation of Codex 0.177.4", full, f"{one_run * 1000:.0f} ms", f"{full.seconds / one_run:.1f} headless runs")
+    row(
+        "Full observation of Codex 0.177.4",
+        full,
+        f"{one_run * 1000:.0f} ms",
+        f"{full.seconds / one_run:.1f} headless runs",
+    )
     yardstick = bench.scan("2.1.266")
     (bench.scratch / "bin/codex").symlink_to(release)
     for command in ["codex@0.143.0 codex@0.144.0", "current --product codex", "changelog --product codex"]:
@@ -250,7 +255,8 @@ def others(bench: Bench) -> None:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in [reading, recognising, stored, running, codex, checking, auditing, scaling, others]
+        part.__name__: part
+        for part in [reading, recognising, stored, running, codex, checking, auditing, scaling, others]
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"of: {', '.join(parts)}")

@@ -1,6 +1,6 @@
 //! Turns and their token counts, as transcripts have them.
 
-use chrono::{DateTime, NaiveDateTime, Utc};
+use chrono::{DateTime, NaiveDateTime};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -25,8 +25,9 @@ pub fn digest(text: &str) -> u64 {
 
 /// A timestamp as seconds since 1970, or 0. One with no offset is in UTC.
 pub fn seconds(timestamp: &str) -> u32 {
-    let time =
-        timestamp.parse::<DateTime<Utc>>().or_else(|_| timestamp.parse().map(|own: NaiveDateTime| own.and_utc()));
+    // The strict form is the usual one, and far quicker to parse.
+    let time = DateTime::parse_from_rfc3339(timestamp).or_else(|_| timestamp.parse()).map(|own| own.to_utc());
+    let time = time.or_else(|_| timestamp.parse().map(|own: NaiveDateTime| own.and_utc()));
     time.ok().and_then(|time| time.timestamp().try_into().ok()).unwrap_or(0)
 }
 

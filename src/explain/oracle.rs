@@ -75,10 +75,12 @@ impl Oracle<'_> {
         }
         let only_limits = self.only_limits(config, &outcome);
         for limit in limits.iter().collect::<BTreeSet<_>>() {
-            let (question, probe) = if *limit == key::SPAWN_DEPTH {
-                ("depth", LimitProbe::Depth)
-            } else {
-                ("breadth", LimitProbe::Breadth)
+            // Only a limit on the session could pass for one on concurrency, and finding that takes hundreds of agents.
+            let is_alone = config.items.iter().all(|item| self.limit_of(item) != Some(key::PER_SESSION));
+            let (question, probe) = match *limit {
+                key::SPAWN_DEPTH => ("depth", LimitProbe::Depth),
+                key::CONCURRENT if is_alone => ("concurrency", LimitProbe::Concurrency),
+                _ => ("breadth", LimitProbe::Breadth),
             };
             let mut found = self.remembered(question, &only_limits, |prober| prober.limits(&only_limits, probe))?;
             outcome.limits.extend(found.remove_entry(*limit));

@@ -64,6 +64,7 @@ pub enum Survey {
 #[derive(Clone, Copy)]
 pub enum LimitProbe {
     Depth,
+    Concurrency,
     /// How many at once, and how many in a session.
     Breadth,
 }

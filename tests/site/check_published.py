@@ -139,7 +139,9 @@ class Browser(unittest.TestCase):
         self.visit("compare.html#2.1.197..2.1.199")
         self.page.keyboard.press("Tab")
         self.page.keyboard.press("Enter")
-        self.assertEqual(self.page.evaluate("[location.hash, document.activeElement.id]"), ["#2.1.197..2.1.199", "main"])
+        self.assertEqual(
+            self.page.evaluate("[location.hash, document.activeElement.id]"), ["#2.1.197..2.1.199", "main"]
+        )
         self.page.locator("[name=to]").select_option("2.1.280")
         self.page.go_back()
         expect(self.page.locator("#count")).to_contain_text("from 2.1.197 to 2.1.199")

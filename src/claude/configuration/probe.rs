@@ -20,6 +20,8 @@ pub struct Probe<'l> {
     account: &'static Account,
     /// The names of the release's own agents, offered or not.
     built_in: BTreeSet<String>,
+    /// By default it may refuse an agent for the number that the session has started.
+    limits_sessions: bool,
     words: OnceLock<KnownWords<'l>>,
 }
 
@@ -65,7 +67,14 @@ impl<'l> Probe<'l> {
         // A flag or a variable can switch on an agent that only other releases show.
         let keys = history.keys().into_iter().chain(defaults.facts.keys().map(String::as_str));
         let agents = keys.map(key::parts).filter(|parts| parts.topic == "agent" && parts.field == "exists");
-        Self { rig, account, built_in: agents.map(|parts| key::name_of(parts.name)).collect(), words: OnceLock::new() }
+        let limits_sessions = defaults.get(key::PER_SESSION).text() != Some("unlimited");
+        Self {
+            rig,
+            account,
+            limits_sessions,
+            built_in: agents.map(|parts| key::name_of(parts.name)).collect(),
+            words: OnceLock::new(),
+        }
     }
 
     fn setup(&self, config: &Config, can_mount: bool) -> Setup {
@@ -142,10 +151,12 @@ impl<'l> Probe<'l> {
         let conversation =
             self.converse(setup, &Plan { ask_roster: true, calls: Some(&calls), until: Until::Results })?;
         let mut found = Testimony::default();
-        if let LimitProbe::Depth = probe {
-            limits::testify_depth(&self.rig, setup, None, &mut found);
-        } else {
-            limits::testify_breadth(&self.rig, setup, conversation.has_background(), &mut found);
+        match probe {
+            LimitProbe::Depth => limits::testify_depth(&self.rig, setup, None, &mut found),
+            LimitProbe::Concurrency if conversation.has_background() && !self.limits_sessions => {
+                limits::testify_concurrency(&self.rig, setup, &mut found)
+            }
+            _ => limits::testify_breadth(&self.rig, setup, conversation.has_background(), &mut found),
         }
         match found.record.gaps.values().next().filter(|_| found.record.failed) {
             Some(why) => Err(anyhow!("{why}")),

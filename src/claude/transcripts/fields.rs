@@ -132,3 +132,39 @@ pub struct AboutAgent<'l> {
 pub fn part<'l, T: Deserialize<'l> + Default>(raw: Option<&'l RawValue>) -> T {
     raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
 }
+
+/// No name or id is longer, but a folder's.
+const LONGEST_NAME: usize = 256;
+
+/// Copies a line with its long strings emptied. A parser stops at each of their escapes, and this only at quotes.
+pub fn without_prose(line: &[u8], short: &mut Vec<u8>) {
+    let is_bare = |at: &usize| line[..*at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0;
+    let (mut quotes, mut copied) = (memchr::memchr_iter(b'"', line).filter(is_bare), 0);
+    short.clear();
+    while let (Some(open), Some(close)) = (quotes.next(), quotes.next()) {
+        if close - open > LONGEST_NAME && !line[..open].trim_ascii_end().ends_with(b"\"cwd\":") {
+            short.extend_from_slice(&line[copied..=open]);
+            copied = close;
+        }
+    }
+    short.extend_from_slice(&line[copied..]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn only_long_prose_is_lost(text in r#"["\\a{}:,\n]{0,300}"#) {
+            let mut short = Vec::new();
+            without_prose(json!({"text": text, "cwd": text, "n": 1}).to_string().as_bytes(), &mut short);
+            let kept = if json!(text).to_string().len() - 1 > LONGEST_NAME { "" } else { &text };
+            prop_assert_eq!(serde_json::from_slice::<Value>(&short).unwrap(), json!({"text": kept, "cwd": text, "n": 1}));
+        }
+    }
+}

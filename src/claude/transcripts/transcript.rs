@@ -1,6 +1,6 @@
 //! Reads one transcript file: its turns, its threads, and the calls that spawn subagents.
 
-use super::fields::{AboutAgent, Compacted, ContentBlock, LogLine, part, text};
+use super::fields::{AboutAgent, Compacted, ContentBlock, LogLine, part, text, without_prose};
 use super::iterations::{self, Sampling};
 use crate::audit::{Context, Service, Tokens, Turn, digest, each_line, number, seconds};
 use crate::claude::vocabulary;
@@ -12,6 +12,8 @@ use std::sync::LazyLock;
 
 /// A line says what kind it is within so many bytes, if it has no message.
 const ENVELOPE_BYTES: usize = 1024;
+
+static PROMPT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"prompt\""));
 
 /// A thread as far as its own file tells.
 #[derive(Clone, Default)]
@@ -68,6 +70,7 @@ struct Reader {
     has_inline_sidechains: bool,
     file_name: String,
     line_number: u64,
+    short_line: Vec<u8>,
 }
 
 pub fn read(path: &Path) -> Transcript {
@@ -129,6 +132,17 @@ impl Reader {
         {
             return;
         }
+        // Prompts tie subagents to their calls.
+        if self.roots.is_none() && !awaits_prompt && PROMPT.find(line).is_none() {
+            let mut short = std::mem::take(&mut self.short_line);
+            without_prose(line, &mut short);
+            let entry = str::from_utf8(&short).ok().and_then(|text| serde_json::from_str(text).ok());
+            let is_read = entry.inspect(|entry| self.entry(entry)).is_some();
+            self.short_line = short;
+            if is_read {
+                return;
+            }
+        }
         let decoded = encoding_rs::UTF_8.decode_without_bom_handling(line).0;
         let entry = serde_json::from_str(&decoded).ok().or_else(|| {
             self.transcript.skipped_lines += 1;
@@ -188,7 +202,6 @@ impl Reader {
 
     /// `envelope` is the line itself, which differs from `entry` when that is nested in a progress line.
     fn reply(&mut self, entry: &LogLine, envelope: &LogLine, mut thread: PartialThread, is_copy: bool) {
-        static SPAWN: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"prompt\""));
         let Some((message, counts)) =
             entry.message.as_ref().and_then(|message| Some((message, message.usage.as_ref()?)))
         else {
@@ -205,7 +218,7 @@ impl Reader {
             thread.stated_agent.or(text(&entry.attribution_agent).filter(|_| thread.id != 0).map(str::to_owned));
         let thread = self.thread(thread, text(&envelope.session_id));
         for block in
-            part::<Vec<ContentBlock>>(message.content.filter(|content| SPAWN.find(content.get().as_bytes()).is_some()))
+            part::<Vec<ContentBlock>>(message.content.filter(|content| PROMPT.find(content.get().as_bytes()).is_some()))
         {
             if let (Some(call), Some("Task" | "Agent")) = (text(&block.id), text(&block.name)) {
                 let input: AboutAgent = part(block.input);

@@ -54,7 +54,7 @@ impl Prober for Probe<'_> {
         let most = |usual: usize| numbers.clone().filter(|own| *own <= MOST_TRIED).fold(usual, usize::max);
         let attempt = |_: &_| match probe {
             LimitProbe::Depth => limits::depth(&self.rig, &setup, most(MAX_DEPTH)),
-            LimitProbe::Breadth => {
+            LimitProbe::Concurrency | LimitProbe::Breadth => {
                 limits::breadth(&self.rig, &setup, most(MAX_AGENTS), false).map(|(at_once, _)| at_once)
             }
         };
