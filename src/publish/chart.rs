@@ -76,6 +76,7 @@ fn class(value: Option<&Value>, product: &Product) -> String {
         Some(Value::Null) => "none".into(),
         Some(Value::String(text)) if let Some(family) = product.family_rank(text) => format!("family{family}"),
         Some(Value::String(text)) if let Some(level) = product.effort_rank(text) => format!("level{level}"),
+        Some(Value::String(text)) if product.is_model(text) => "family1".into(),
         Some(Value::Number(limit)) => {
             format!("level{}", [1, 4, 24].iter().filter(|step| limit.as_i64() > Some(**step)).count())
         }

@@ -27,19 +27,23 @@ pub fn opening(snapshots: &[&Snapshot]) -> Document {
     document
 }
 
-/// Says which of the releases had to have subagents switched on, and under which models the last has other limits.
-pub fn circumstances(snapshots: &[&Snapshot], document: &mut Document) {
+/// Says which of the releases had to have subagents switched on.
+pub fn switched_on(snapshots: &[&Snapshot], document: &mut Document) {
     let off = snapshots.iter().filter(|own| own.get(key::SPAWNS_BY_DEFAULT).known().is_some_and(|on| *on == false));
     let versions = words::list(off.map(|own| own.version.to_string()));
     if !versions.is_empty() {
         document
             .paragraph(format!("Subagents are off by default in {versions}, and were switched on to observe them."));
     }
-    let Some(last) = snapshots.last() else { return };
-    let (usual, mut by_limits) = ([key::SPAWN_DEPTH, key::CONCURRENT].map(|key| last.get(key).known()), Vec::new());
-    for parts in last.facts.keys().filter(|key| key::matches("model.*.spawn_depth", key)).map(|key| key::parts(key)) {
+}
+
+/// Says under which main models a release has other limits than by default.
+pub fn limits_by_model(snapshot: &Snapshot, document: &mut Document) {
+    let (usual, mut by_limits) = ([key::SPAWN_DEPTH, key::CONCURRENT].map(|key| snapshot.get(key).known()), Vec::new());
+    for parts in snapshot.facts.keys().filter(|key| key::matches("model.*.spawn_depth", key)).map(|key| key::parts(key))
+    {
         let limits = ["spawn_depth", "concurrent_subagents"]
-            .map(|field| last.get(&format!("model.{}.{field}", parts.name)).known());
+            .map(|field| snapshot.get(&format!("model.{}.{field}", parts.name)).known());
         if let [Some(depth), Some(at_once)] = limits
             && limits != usual
         {
@@ -50,7 +54,7 @@ pub fn circumstances(snapshots: &[&Snapshot], document: &mut Document) {
         models.reverse();
         document.paragraph(format!(
             "The limits of {} depend on the main model. Under {} the depth is {depth}, and {at_once} subagents may run at once.",
-            last.version,
+            snapshot.version,
             words::short_list(&models, 3)
         ));
     }
@@ -111,7 +115,8 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
     }
     let limit = |(key, name): (&str, &str)| vec![name.into(), described(snapshot.facts.get(key), snapshot.get(key))];
     document.table(&["Limit", "Value"], catalog::limits().map(limit).collect());
-    circumstances(&[snapshot], document);
+    limits_by_model(snapshot, document);
+    switched_on(&[snapshot], document);
     let known = OF_SESSION.into_iter().filter(|key| snapshot.get(key).known().is_some());
     let row = |key: &str| vec![catalog::kind(key).label.into(), cell(snapshot, key)];
     document.table(&["Main conversation", "Value"], known.map(row).collect());

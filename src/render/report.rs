@@ -100,7 +100,10 @@ impl Report<'_> {
         if !more.is_empty() {
             document.paragraph(Line::from(format!("Also {}. ", more.join("; "))).code("--all").plain(" lists them."));
         }
-        super::facts::circumstances(&[self.sides[0].old, self.sides[0].new], document);
+        if self.sides[0].changes.iter().any(|change| change.key.starts_with("limit.")) {
+            super::facts::limits_by_model(self.sides[0].new, document);
+        }
+        super::facts::switched_on(&[self.sides[0].old, self.sides[0].new], document);
         document.section(REVERTED, self.reverted_lines());
         document.section("Not compared", not_compared(self.sides.iter().flat_map(|side| side.not_compared), self.all));
         if let Some(address) = entries.iter().find_map(|entry| entry.changes[0].notes_address()).filter(|_| self.all) {

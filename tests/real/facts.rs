@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+/// Their known values are held against the history, since a neighbour of each is observed anew and a run takes long.
+const ON_RECORD: [&str; 6] = ["2.1.172", "2.1.197", "2.1.217", "2.1.219", "2.1.250", "2.1.251"];
+
 /// A snapshot made now. Each release is observed once, whichever test asks first.
 fn fresh(version: &str) -> Snapshot {
     static MADE: Mutex<BTreeMap<String, Arc<OnceLock<Snapshot>>>> = Mutex::new(BTreeMap::new());
@@ -34,7 +37,13 @@ fn the_known_values_hold() {
     let rows: Vec<Vec<_>> =
         include_str!("known-values.tsv").lines().skip(2).map(|row| row.split('\t').collect()).collect();
     for rows in rows.chunk_by(|a, b| a[..2] == b[..2]) {
-        let snapshot = if rows[0][1] == "declared" { read(rows[0][0], "linux-x64") } else { fresh(rows[0][0]) };
+        let snapshot = match rows[0][..2] {
+            [version, "declared"] => read(version, "linux-x64"),
+            [version, _] if ON_RECORD.contains(&version) => {
+                serde_json::from_value(machine().json(&["show", version])).unwrap()
+            }
+            _ => fresh(rows[0][0]),
+        };
         for row in rows {
             let evidence = snapshot.evidence(row[2]);
             assert_eq!(
@@ -163,7 +172,7 @@ fn custom_agents_load_from_a_script_package() {
 #[test]
 #[ignore = "downloads real releases"]
 fn an_agent_of_the_terminal_is_found() {
-    for version in ["2.1.172", "2.1.266", "2.1.318", "2.1.358"] {
+    for version in ["2.1.198", "2.1.266", "2.1.318", "2.1.358"] {
         assert_eq!(observed(version, "agent.claude-code-guide.offered"), json!(["terminal"]), "{version}");
     }
 }

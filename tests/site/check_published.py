@@ -132,7 +132,7 @@ class Browser(unittest.TestCase):
         log = json.loads(agentdiff("2.1.197", "2.1.358", "--key", "agent.Explore.request.model", "--format", "json"))
         steps = [*log["changes"][0]["via"], log["changes"][0]["first_seen"]]
         self.assertEqual(self.page.locator("ol a:not(.notes)").all_text_contents(), steps)
-        self.visit("compare.html#2.1.128..2.1.358?q=agent.Explore.request.model&silent=on")
+        self.visit("compare.html#2.1.128..2.1.358?q=session.model&silent=on")
         expect(self.page.locator("ol li", has_text="2.1.129")).to_contain_text("silent")
 
     def test_the_address_is_the_state(self) -> None:
