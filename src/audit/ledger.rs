@@ -27,6 +27,8 @@ struct LedgerLine {
     is_copy: bool,
     #[serde(default)]
     is_part: bool,
+    #[serde(default)]
+    is_split: bool,
 }
 
 /// Hands each readable record to `visit`, and returns the other lines.
@@ -57,15 +59,17 @@ pub fn record(mut usage: Usage, main: &Path, state: &Path) -> Result<()> {
     let mut lines =
         if path.exists() { read(&path, |record| drop(records.insert(record.id, record)))? } else { Vec::new() };
     let source = dunce::canonicalize(main.parent().unwrap_or(main))?;
-    for Turn { id, time, thread, context, mut tokens, is_copy, is_part } in usage.turns {
-        let (mut thread, context) = (usage.threads[thread as usize].clone(), usage.contexts[context as usize].clone());
-        if let Some(earlier) = records.remove(&id) {
-            tokens.combine(&earlier.tokens, u32::max);
+    for mut turn in usage.turns {
+        let mut thread = usage.threads[turn.thread as usize].clone();
+        if let Some(earlier) = records.remove(&turn.id) {
+            turn.absorb(&earlier.tokens, earlier.is_split);
             thread = if thread.agent == UNATTRIBUTED { earlier.thread } else { thread };
         }
+        let Turn { id, time, context, tokens, is_copy, is_part, is_split, .. } = turn;
+        let (folder, context) = (source.clone(), usage.contexts[context as usize].clone());
         records.insert(
             id,
-            LedgerLine { schema: SCHEMA, id, time, folder: source.clone(), thread, context, tokens, is_copy, is_part },
+            LedgerLine { schema: SCHEMA, id, time, folder, thread, context, tokens, is_copy, is_part, is_split },
         );
     }
     lines.extend(records.values().map(serde_json::to_vec).collect::<Result<Vec<_>, _>>()?);
@@ -110,11 +114,12 @@ impl Ledger {
 fn add(paths: &[PathBuf], usage: &mut Usage) -> Result<()> {
     let (mut threads, mut contexts) = (FxHashMap::default(), FxHashMap::default());
     for path in paths {
-        let others = read(path, |LedgerLine { id, time, thread, context, tokens, is_copy, is_part, .. }| {
-            let thread = number(thread, &mut threads, &mut usage.threads);
-            let context = number(context, &mut contexts, &mut usage.contexts);
-            usage.turns.push(Turn { id, time, thread, context, tokens, is_copy, is_part });
-        });
+        let others =
+            read(path, |LedgerLine { id, time, thread, context, tokens, is_copy, is_part, is_split, .. }| {
+                let thread = number(thread, &mut threads, &mut usage.threads);
+                let context = number(context, &mut contexts, &mut usage.contexts);
+                usage.turns.push(Turn { id, time, thread, context, tokens, is_copy, is_part, is_split });
+            });
         usage.read.skipped_lines += others.with_context(|| format!("cannot read {}", path.display()))?.len() as u64;
     }
     Ok(())

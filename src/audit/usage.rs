@@ -110,6 +110,20 @@ pub struct Turn {
     pub is_copy: bool,
     /// It is a further sampling of the turn before it, with a prompt of its own.
     pub is_part: bool,
+    /// Its tokens are those of its first sampling, and parts have the rest.
+    pub is_split: bool,
+}
+
+impl Turn {
+    /// Takes in another record of the same reply. Output grows from line to line, so the largest counts hold.
+    /// Those of a whole reply would count its parts twice.
+    pub fn absorb(&mut self, tokens: &Tokens<u32>, is_split: bool) {
+        match (self.is_split, is_split) {
+            (true, false) => {}
+            (false, true) => (self.tokens, self.is_split) = (*tokens, true),
+            _ => self.tokens.combine(tokens, u32::max),
+        }
+    }
 }
 
 /// The records of some sessions.
@@ -140,8 +154,7 @@ impl Reading {
 }
 
 impl Usage {
-    /// A reply spans several lines, and forks and side questions copy it. The original keeps it,
-    /// with the largest counts, since output grows from line to line.
+    /// A reply spans several lines, and forks and side questions copy it. The original keeps it.
     pub(super) fn count_each_reply_once(&mut self) {
         let ranks: Vec<_> = self.threads.iter().map(|thread| (thread.agent == UNATTRIBUTED, thread.depth)).collect();
         self.turns.par_sort_unstable_by_key(|turn| {
@@ -150,7 +163,7 @@ impl Usage {
         self.turns.dedup_by(|copy, original| {
             let is_same = copy.id == original.id;
             if is_same {
-                original.tokens.combine(&copy.tokens, u32::max);
+                original.absorb(&copy.tokens, copy.is_split);
             }
             is_same
         });

@@ -390,3 +390,21 @@ fn a_reply_has_its_largest_output_in_whichever_source_that_is() {
         );
     }
 }
+
+#[test]
+fn a_reply_that_the_ledger_has_whole_is_not_counted_again_in_its_parts() {
+    let part = with(plain(60_000, 5), "type", json!("message"));
+    let line = turn(OPUS, "2.1.358", with(plain(120_000, 10), "iterations", json!([part, part]))).line();
+    let machine = Machine::new();
+    let path = machine.write("home/.claude/projects/p/s.jsonl", line.replace("iterations", "unread"));
+    let record = || {
+        machine.run_with_input(&["hook"], json!({"hook_event_name": "SessionEnd", "transcript_path": path})).exits(0)
+    };
+    let counted = || columns(&machine.json(&["audit"])["rows"], &["turns", "input_tokens", "output_tokens"]);
+    record();
+    machine.write("home/.claude/projects/p/s.jsonl", line);
+    assert_eq!(counted(), ["1 120000 10"]);
+    record();
+    std::fs::remove_file(&path).unwrap();
+    assert_eq!(counted(), ["1 120000 10"]);
+}

@@ -256,7 +256,8 @@ fn a_reviewed_verdict_is_told_from_a_rules_and_has_its_evidence() {
     let machine = Machine::new();
     let of = |key: &str, release: &str| {
         let log = machine.json(&["log", key, "--account", "api"]);
-        log["changes"].as_array().unwrap().iter().find(|change| change["first_seen"] == release).unwrap().clone()
+        let is_it = |change: &&Value| change["first_seen"] == release && change["key"] == key;
+        log["changes"].as_array().unwrap().iter().find(is_it).unwrap().clone()
     };
     let upgrade = of("alias.opus", "1.0.69");
     assert_eq!(

@@ -243,11 +243,12 @@ impl Reader {
             tokens,
             is_copy,
             is_part: false,
+            is_split: further.iter().any(|own| own.model.is_none()),
         };
         match self.transcript.turns.last_mut().filter(|last| last.id == id && last.thread == thread) {
             // Only the last line of a reply is sure to say how it was served.
             Some(last) => {
-                last.tokens.combine(&tokens, u32::max);
+                last.absorb(&tokens, turn.is_split);
                 last.context = turn.context;
             }
             None => self.transcript.turns.push(turn),
