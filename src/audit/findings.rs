@@ -1,6 +1,7 @@
 //! What the totals show when they are held against the history of releases.
 
 use super::UNATTRIBUTED;
+use super::tally::Cell;
 use super::totals::Row;
 use crate::explain::shows;
 use crate::facts::key::MAIN;
@@ -83,6 +84,23 @@ impl Findings {
             shifts,
             unexpected: unexpected(&by_agent, histories),
         }
+    }
+}
+
+impl Shift {
+    /// Whether any one project had the old value before and the new one since. If not, the work only moved between projects.
+    pub fn is_within_a_project(&self, cells: &[Cell]) -> bool {
+        let projects = |value: &str, is_since: bool| {
+            let has_it = |Cell { agent, context, .. }: &&Cell| {
+                let own =
+                    if self.what == "model" { Some(canonical(&context.model)) } else { context.effort.as_deref() };
+                **agent == *self.agent
+                    && own == Some(value)
+                    && context.version.parse().is_ok_and(|version: Version| (version >= self.version) == is_since)
+            };
+            cells.iter().filter(has_it).map(|cell| (&cell.source, &cell.context.project)).collect::<BTreeSet<_>>()
+        };
+        !projects(&self.from, false).is_disjoint(&projects(&self.to, true))
     }
 }
 

@@ -53,6 +53,7 @@ impl Audit {
         let histories = accounts.iter().map(|own| own.history()).collect::<Result<Vec<_>>>()?;
         let flags: Vec<_> = accounts.iter().flat_map(|own| FlagEffects::recorded(own)).collect();
         let (mut findings, mut trends) = (Findings::of(&rows, &histories), trends::find(&tally, &histories, &flags));
+        findings.shifts.retain(|shift| shift.explained_by.is_some() || shift.is_within_a_project(&tally.cells));
         let of_shifts = findings.shifts.iter_mut().map(|shift| &mut shift.explained_by);
         for change in of_shifts.chain(trends.iter_mut().map(|trend| &mut trend.explained_by)).flatten() {
             releases.check_notes(std::slice::from_mut(change), histories[0])?;

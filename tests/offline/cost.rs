@@ -370,6 +370,9 @@ fn what_has_not_changed_gives_no_finding() {
     let report = having(&in_turns.map(|(version, model)| turn(model, version, plain(1, 1))).collect::<Vec<_>>())
         .json(&["audit"]);
     assert_eq!(report["findings"]["shifts"], json!([]));
+    let elsewhere = Turn { project: "/work/site", ..turn(SONNET, "2.1.351", plain(1, 1)) };
+    let report = having(&[turn(OPUS, "2.1.350", plain(1, 1)), elsewhere]).json(&["audit"]);
+    assert_eq!(report["findings"]["shifts"], json!([]));
     let machine = having(&[steady(0), Turn { project: "/work/app/src", ..steady(1) }]);
     assert_eq!(columns(&machine.json(&["audit", "--by", "project"])["groups"], &["name", "turns"]), ["/work/app 2"]);
     let to_unpriced =
