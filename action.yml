@@ -1,17 +1,17 @@
 name: agentdiff
-description: Diff two releases of Claude Code or Codex, or check the claims in your documents against one
+description: Review a pull request that moves the pinned release of Claude Code or Codex, diff two releases, or check claims
 branding: { icon: git-commit, color: blue }
 
 inputs:
   from:
-    description: The release that you have. Give this or `files`.
+    description: The release to diff from. With neither this nor `files`, the pins of the pull request are compared.
   to:
     description: The release to compare with, or to check the claims against; for claims about both products, one a line
     default: latest
   keys:
     description: The facts to compare, one a line; a key may hold *. By default all.
   account:
-    description: An account, several with commas between, or all. By default that of the runner, which is usually api.
+    description: An account, several with commas between, or all. By default those of the policy or of the runner.
   product:
     description: claude or codex, for releases that do not name theirs. By default claude.
   files:
@@ -19,6 +19,12 @@ inputs:
   fail:
     description: Whether status 1 (changed or broken) and 3 (not established) fail the step. An error always does.
     default: "true"
+  comment:
+    description: Whether to keep a comment on a pull request that moves a pin
+    default: "true"
+  token:
+    description: For that comment
+    default: ${{ github.token }}
 
 outputs:
   status:
@@ -36,10 +42,9 @@ runs:
   steps:
     - name: Install agentdiff
       shell: bash
-      run: |
-        command -v agentdiff >/dev/null && exit
-        cargo install --locked --quiet --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/agentdiff"
-        echo "$RUNNER_TEMP/agentdiff/bin" >> "$GITHUB_PATH"
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: bash "$GITHUB_ACTION_PATH/.github/install.sh"
     - id: run
       shell: bash
       env:
@@ -50,4 +55,7 @@ runs:
         PRODUCT: ${{ inputs.product }}
         FILES: ${{ inputs.files }}
         FAIL: ${{ inputs.fail }}
+        COMMENT: ${{ inputs.comment }}
+        TOKEN: ${{ inputs.token }}
+        BASE: ${{ github.event.merge_group.base_sha || github.event.before }}
       run: bash "$GITHUB_ACTION_PATH/.github/action.sh"

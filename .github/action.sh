@@ -2,34 +2,64 @@
 # The body of action.yml. Its inputs arrive as variables, and are only ever passed as whole arguments.
 set -uo pipefail
 
-if [ -n "$FILES" ] && [ -z "$FROM" ]; then
+fail() {
+  echo "::error title=agentdiff::$1"
+  exit 2
+}
+
+# A checkout usually holds one commit, and may have kept no credentials.
+fetch_unless_there() {
+  git cat-file -e "$1^{commit}" 2>/dev/null && return
+  # shellcheck disable=SC2016
+  local helper='!f() { echo username=x-access-token; echo "password=$TOKEN"; }; f'
+  git -c "credential.$GITHUB_SERVER_URL.helper=$helper" fetch --quiet --no-tags --depth=2 -- origin "$2"
+}
+
+arguments=()
+on_summary=()
+[ -z "${ACCOUNT:-}" ] || arguments+=("--account=$ACCOUNT")
+[ -z "${PRODUCT:-}" ] || arguments+=("--product=$PRODUCT")
+keys=()
+while read -r key; do [ -z "$key" ] || keys+=("--key=$key"); done <<<"$KEYS"
+
+if [ -n "$FILES" ] && [ -n "$FROM" ]; then
+  fail "Give 'from' or 'files', not both"
+elif [ -n "$FILES" ]; then
   command=check
-  arguments=()
   while read -r release; do [ -z "$release" ] || arguments+=("--release=$release"); done <<<"$TO"
   arguments+=(--)
   while read -r file; do [ -z "$file" ] || arguments+=("$file"); done <<<"$FILES"
-elif [ -n "$FROM" ] && [ -z "$FILES" ]; then
+elif [ -n "$FROM" ]; then
   command="diff"
-  arguments=(--exit-code)
-  while read -r key; do [ -z "$key" ] || arguments+=("--key=$key"); done <<<"$KEYS"
-  arguments+=(-- "$FROM" "$TO")
+  arguments+=(--exit-code ${keys[@]+"${keys[@]}"} -- "$FROM" "$TO")
 else
-  echo "::error title=agentdiff::Give either 'from' or 'files'"
-  exit 2
+  command=bump
+  git rev-parse --git-dir >/dev/null 2>&1 || fail "Put actions/checkout before this step"
+  case $GITHUB_EVENT_NAME in
+    pull_request)
+      # The event's commit merges the request into the base, which is its first parent.
+      BASE=$GITHUB_SHA^
+      fetch_unless_there "$BASE" "$GITHUB_SHA"
+      [ "$COMMENT" = false ] || on_summary=(--comment)
+      ;;
+    merge_group | push) fetch_unless_there "$BASE" "$BASE" ;;
+    *) fail "Without 'from' or 'files', run this on pull_request, merge_group or push" ;;
+  esac
+  [ -z "$KEYS" ] || arguments+=(--exit-code "${keys[@]}")
+  arguments+=(-- "$BASE" "$GITHUB_SHA")
 fi
-[ -z "${ACCOUNT:-}" ] || arguments=("--account=$ACCOUNT" "${arguments[@]}")
-[ -z "${PRODUCT:-}" ] || arguments=("--product=$PRODUCT" "${arguments[@]}")
 
 report=$(mktemp "$RUNNER_TEMP/agentdiff-XXXXXX")
-agentdiff "$command" --format json "${arguments[@]}" >"$report"
+TOKEN='' agentdiff "$command" --format json "${arguments[@]}" >"$report"
 status=$?
-agentdiff "$command" --format markdown "${arguments[@]}" >>"$GITHUB_STEP_SUMMARY"
+GITHUB_TOKEN=${TOKEN:-} agentdiff "$command" --format markdown ${on_summary[@]+"${on_summary[@]}"} "${arguments[@]}" >>"$GITHUB_STEP_SUMMARY"
+[ $? != 2 ] || status=2
 if [ "$command" = check ]; then
   agentdiff check --format github "${arguments[@]}"
 elif [ "$status" = 1 ]; then
-  echo "::warning title=agentdiff::Defaults changed; see the job summary"
+  echo "::warning title=agentdiff::A default changed or a claim is broken; see the job summary"
 elif [ "$status" = 3 ]; then
-  echo "::warning title=agentdiff::Not everything could be compared; see the job summary"
+  echo "::warning title=agentdiff::Not everything could be established; see the job summary"
 fi
 {
   echo "status=$status"

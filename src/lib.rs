@@ -1,6 +1,7 @@
 //! Establishes the defaults of coding agents' releases and reports how they change.
 
 pub mod audit;
+pub mod bump;
 pub mod bundle;
 pub mod check;
 pub mod claude;
@@ -17,6 +18,7 @@ pub mod js;
 pub mod lab;
 pub mod notes;
 pub mod parallel;
+pub mod pins;
 pub mod progress;
 pub mod publish;
 pub mod registry;

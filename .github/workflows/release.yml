@@ -12,31 +12,31 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-22.04, name: linux-x64 }
-          - { os: ubuntu-22.04-arm, name: linux-arm64 }
-          - { os: macos-latest, name: darwin-arm64 }
-          - { os: windows-latest, name: win32-x64, suffix: .exe }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          - { os: macos-latest, target: aarch64-apple-darwin }
+          - { os: macos-latest, target: x86_64-apple-darwin }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    env:
+      TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      - run: grep --quiet --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: cargo test --locked
-      - run: cargo build --locked --release
-      - shell: bash
-        env:
-          NAME: agentdiff-${{ matrix.name }}
-          PROGRAM: target/release/agentdiff${{ matrix.suffix }}
-        run: |
-          mkdir -p "$NAME/completions"
-          cp "$PROGRAM" README.md CHANGELOG.md LICENSE "$NAME"
-          "$PROGRAM" man --out "$NAME/man"
-          for shell in bash zsh fish powershell; do "$PROGRAM" completions "$shell" > "$NAME/completions/agentdiff.$shell"; done
-          tar -czf "$NAME.tar.gz" "$NAME"
-      - uses: actions/upload-artifact@v4
+      - run: rustup target add "$TARGET" && cargo install --locked cargo-dist@0.34.0
+      - run: bash .github/package.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$TARGET"
+      - uses: actions/upload-artifact@v7
         with:
-          name: ${{ matrix.name }}
-          path: "*.tar.gz"
+          name: ${{ matrix.target }}
+          path: target/distrib/*.*
 
   publish:
     needs: build
@@ -44,11 +44,26 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
+          path: target/distrib
+      - run: cargo install --locked cargo-dist@0.34.0 cargo-npm@0.1.4
+      - run: bash .github/package.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - env:
           GH_TOKEN: ${{ github.token }}
+        run: gh release create "$GITHUB_REF_NAME" --generate-notes -- target/distrib/agentdiff*.* target/distrib/sha256.sum
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      # Each platform's package first, so that the main one never names one that is not there.
+      - env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+          [ -n "$NPM_TOKEN" ] || exit 0
+          registry=$(npm config get registry)
+          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
+          for package in target/npm/agentdiff-* target/npm/agentdiff; do npm publish "./$package"; done

@@ -12,7 +12,7 @@ use toml::de::{DeTable, DeValue};
 const MAX_BLOCK_BYTES: usize = 1 << 20;
 const OPERATORS: [&str; 6] = ["equals", "one_of", "at_most", "at_least", "unchanged", "absent"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum About {
     #[default]
     Defaults,
@@ -58,7 +58,7 @@ pub struct Block {
     pub integrity: Option<(String, usize)>,
     pub about: About,
     /// Those that it names; see [`Block::accounts`].
-    named_accounts: Vec<&'static Account>,
+    pub named_accounts: Vec<&'static Account>,
     pub claims: Vec<Claim>,
     pub waivers: Vec<Waiver>,
 }

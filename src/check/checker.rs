@@ -3,13 +3,17 @@
 use super::stamp::{Stamp, lines_of};
 use super::{About, Block, Claim, ClaimFile, Judgement, Malformed, Scale, Standing, Test, judge};
 use crate::explain::{Explainer, NotObserved, Outcome};
-use crate::facts::{Account, Change, Snapshot, Use, catalog, key};
+use crate::facts::{Account, Change, Fact, Snapshot, Use, catalog, key};
 use crate::files;
-use crate::releases::{Releases, Resolved};
+use crate::parallel::side_by_side;
+use crate::releases::{Releases, Resolved, shared};
 use crate::store::History;
 use anyhow::{Result, ensure};
 use semver::Version;
 use std::collections::{BTreeMap, HashMap};
+
+/// Each file waits for the disk, which serves many such waits as one.
+const WRITERS: usize = 32;
 
 #[derive(Clone)]
 pub struct Checked {
@@ -170,21 +174,23 @@ impl<'c> Checker<'c> {
 
     /// A stamp for the facts that `patterns` select. Fails if one is unknown.
     pub fn stamp<'s>(&'s mut self, about: About, patterns: &[String], integrity: Option<&'s str>) -> Result<Stamp<'s>> {
+        let facts = self.selection(about, patterns)?;
+        Ok(self.stamp_of(about, facts, integrity))
+    }
+
+    fn selection(&mut self, about: About, patterns: &[String]) -> Result<BTreeMap<String, Fact>> {
         let (releases, version) = (self.releases, self.defaults.version.clone());
         let snapshot = self.facts(about, None).map_err(|why| anyhow::anyhow!("{why}").context(NotObserved(version)))?;
         let mut facts = releases.history()?.selection(snapshot, patterns);
         // A bare name is nothing that a pattern asks about.
         facts.retain(|key, fact| !fact.named || patterns.contains(key));
-        let date = self.defaults.date().or(self.history.date(&self.defaults.version));
-        Ok(Stamp {
-            product: releases.product(),
-            version: &self.defaults.version,
-            date,
-            integrity,
-            about,
-            accounts: vec![releases.account],
-            facts,
-        })
+        Ok(facts)
+    }
+
+    fn stamp_of<'s>(&'s self, about: About, facts: BTreeMap<String, Fact>, integrity: Option<&'s str>) -> Stamp<'s> {
+        let (product, version) = (self.releases.product(), &self.defaults.version);
+        let date = self.defaults.date().or(self.history.date(version));
+        Stamp { product, version, date, integrity, about, accounts: vec![self.releases.account], facts }
     }
 
     /// A stamp for the facts that the catalog takes when the user names none.
@@ -201,28 +207,45 @@ impl<'c> Checker<'c> {
         Ok(stamp)
     }
 
-    /// Moves the given blocks of a file to this release, leaving every other byte as it is.
+    /// Moves the given blocks of each file to this release, and says how each file fared.
     pub fn restamp(
         &mut self,
-        file: &ClaimFile,
-        blocks: &[&Block],
+        files: &[(&ClaimFile, Vec<&Block>)],
         integrity: Option<&str>,
         in_force: &Releases,
-    ) -> Result<()> {
-        let restamped = |bytes: &[u8]| {
-            let is_same = files::identity(&file.path)? == file.identity;
-            ensure!(is_same, "it changed while it was being checked; run the command again");
-            let is_wide =
-                encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
-            ensure!(!is_wide, "it is UTF-16, which --update does not edit; save it as UTF-8");
-            let mut lines = lines_of(bytes);
-            for block in blocks.iter().rev() {
-                let keys: Vec<_> = block.claims.iter().map(|claim| claim.key.clone()).collect();
-                Stamp { accounts: block.accounts(in_force), ..self.stamp(block.about, &keys, integrity)? }
-                    .apply(block, &mut lines);
-            }
-            Ok(lines.concat())
+    ) -> Vec<Result<()>> {
+        let subject =
+            |block: &Block| (block.about, block.claims.iter().map(|claim| claim.key.clone()).collect::<Vec<_>>());
+        let mut selections = HashMap::new();
+        for block in files.iter().flat_map(|(_, blocks)| blocks) {
+            selections.entry(subject(block)).or_insert_with_key(|(about, keys)| self.selection(*about, keys));
+        }
+        let restamp = |(file, blocks): &(&ClaimFile, Vec<&Block>)| {
+            let stamp = |block: &Block| {
+                let facts = shared(&selections[&subject(block)])?.clone();
+                Ok(Stamp { accounts: block.accounts(in_force), ..self.stamp_of(block.about, facts, integrity) })
+            };
+            files::edit(&file.path, |bytes| restamped(file, bytes, blocks, stamp)).map(drop)
         };
-        files::edit(&file.path, restamped).map(drop)
+        let shares: Vec<_> = files.chunks(files.len().div_ceil(WRITERS).max(1)).collect();
+        side_by_side(&shares, |share| share.iter().map(restamp).collect::<Vec<_>>()).into_iter().flatten().collect()
     }
+}
+
+/// Every other byte of the file stays as it is.
+fn restamped<'s>(
+    file: &ClaimFile,
+    bytes: &[u8],
+    blocks: &[&Block],
+    stamp: impl Fn(&Block) -> Result<Stamp<'s>>,
+) -> Result<Vec<u8>> {
+    let is_same = files::identity(&file.path)? == file.identity;
+    ensure!(is_same, "it changed while it was being checked; run the command again");
+    let is_wide = encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
+    ensure!(!is_wide, "it is UTF-16, which --update does not edit; save it as UTF-8");
+    let mut lines = lines_of(bytes);
+    for block in blocks.iter().rev() {
+        stamp(block)?.apply(block, &mut lines);
+    }
+    Ok(lines.concat())
 }

@@ -36,18 +36,22 @@ impl<'r> Review<'r> {
             (Vec::new(), Vec::new(), Vec::new(), ClaimFile::are_only_of_what_ran(files));
         let mut review = Self { panel, results, is_updating, is_only_of_what_ran, updated, not_updated };
         // A file can be reached twice, through a link.
-        let mut rewritten = HashSet::new();
+        let (mut met, mut movable) = (HashSet::new(), Vec::new());
         for file in files {
-            let movable = review.check_file(file)?;
+            let blocks = review.check_file(file)?;
             if is_updating
                 && review.is_verified()
-                && !movable.is_empty()
-                && rewritten.insert(dunce::canonicalize(&file.path).ok())
+                && !blocks.is_empty()
+                && met.insert(dunce::canonicalize(&file.path).ok())
             {
-                match review.panel.checkers[0].restamp(file, &movable, integrity.as_deref(), review.panel.in_force) {
-                    Ok(()) => review.updated.push(file.path.display().to_string()),
-                    Err(why) => review.not_updated.push(format!("{}: {why:#}", file.path.display())),
-                }
+                movable.push((file, blocks));
+            }
+        }
+        let results = review.panel.checkers[0].restamp(&movable, integrity.as_deref(), review.panel.in_force);
+        for ((file, _), result) in movable.iter().zip(results) {
+            match result {
+                Ok(()) => review.updated.push(file.path.display().to_string()),
+                Err(why) => review.not_updated.push(format!("{}: {why:#}", file.path.display())),
             }
         }
         Ok(review)

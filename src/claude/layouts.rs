@@ -4,12 +4,22 @@ use super::{PRODUCT, package, version, vocabulary};
 use crate::bundle::Recogniser;
 use crate::host::Host;
 use crate::installs::{Layout, Packaging};
+use crate::pins::Names;
 
 pub static PACKAGING: Packaging = Packaging {
     product: &PRODUCT,
-    package: vocabulary::PACKAGE,
+    names: Names {
+        package: vocabulary::PACKAGE,
+        tools: &[
+            "claude",
+            "claude-code",
+            "npm:@anthropic-ai/claude-code",
+            "aqua:anthropics/claude-code",
+            "http:claude",
+        ],
+        installers: &["claude.ai/install.sh", "claude.ai/install.ps1"],
+    },
     layouts: LAYOUTS,
-    tools: &["claude", "claude-code", "npm:@anthropic-ai/claude-code", "aqua:anthropics/claude-code", "http:claude"],
     places,
     program_in: package::program_in,
     recogniser: Recogniser { is_javascript: true, version: version::find },

@@ -19,8 +19,9 @@ use std::time::Duration;
     override_usage = "agentdiff <A> <B> [OPTIONS]\n       agentdiff <COMMAND> [OPTIONS]"
 )]
 #[command(after_help = "\
-A release is a version (2.1.318), a tag (latest, stable), `current`, or the path
-of an executable, cli.js, package folder, npm tarball or snapshot.
+A release is a version (2.1.318), a tag (latest, stable), `current`, an npm
+spec, a file that pins one (package.json, a lockfile, a Dockerfile, mise.toml,
+.tool-versions), or an executable, package folder, npm tarball or snapshot.
 For Codex, write codex@0.177.4, codex@latest or codex@current.
 
 Exit status: 0 fine, 1 changed or violated, 2 error, 3 could not be established.
@@ -49,6 +50,7 @@ pub enum Command {
     Explain(explain::Arguments),
     Stamp(stamp::Arguments),
     Check(check::Arguments),
+    Bump(bump::Arguments),
     Hook(hook::Arguments),
     Audit(audit::Arguments),
     Changelog(changelog::Arguments),

@@ -124,27 +124,37 @@ fn answer<'a>(session: Session<'a>, files: &[ClaimFile], release: &Rel, argument
     let newest = session.releases.history()?.versions().next_back().filter(|_| ClaimFile::are_only_of_what_ran(files));
     let release =
         newest.map_or_else(|| session.releases.resolve(release), |newest| Ok(Resolved::Published(newest.clone())))?;
-    let accounts = Panel::accounts(files, &session.releases);
-    let parts = session.releases.snapshots_of(&release, &accounts.iter().map(|own| own.account).collect::<Vec<_>>())?;
-    let snapshots = parts.into_iter().map(|part| part.unwrap_or_else(Unsupported::into_snapshot)).collect();
-    let mut panel = Panel::new(session.explainer(), &accounts, &release, snapshots)?;
-    if files.iter().flat_map(|file| &file.blocks).any(|block| block.about == About::Ran) {
-        let Arguments { transcripts, since, project, .. } = arguments;
-        let selection =
-            Selection { folders: transcripts, since: *since, project: project.as_deref(), ..Selection::default() };
-        panel.ran = Ran::read(session.vendor, &session.releases, &selection).map_err(|why| format!("{why:#}"));
-    }
-    let review = Review::of(files, panel, arguments.update)?;
+    let Arguments { transcripts, since, project, update, .. } = arguments;
+    let selection =
+        Selection { folders: transcripts, since: *since, project: project.as_deref(), ..Selection::default() };
     let (mut json, mut document, mut annotations) = Default::default();
-    match session.output.format {
+    let status = review(&session, files, &release, &selection, *update, |review| match session.output.format {
         Format::Github => annotations = review.annotations(),
         Format::Json => json = review.json(),
         _ => document = review.document(),
-    }
-    let status = status(&review);
-    drop(review);
-    drop(accounts);
+    })?;
     Ok(Answer { session, status, json, document, annotations })
+}
+
+/// Checks the files, and lends the review to `report`. `selection` is for claims about what ran.
+pub fn review(
+    session: &Session,
+    files: &[ClaimFile],
+    release: &Resolved,
+    selection: &Selection,
+    is_updating: bool,
+    report: impl FnOnce(&Review),
+) -> Result<Status> {
+    let accounts = Panel::accounts(files, &session.releases);
+    let parts = session.releases.snapshots_of(release, &accounts.iter().map(|own| own.account).collect::<Vec<_>>())?;
+    let snapshots = parts.into_iter().map(|part| part.unwrap_or_else(Unsupported::into_snapshot)).collect();
+    let mut panel = Panel::new(session.explainer(), &accounts, release, snapshots)?;
+    if files.iter().flat_map(|file| &file.blocks).any(|block| block.about == About::Ran) {
+        panel.ran = Ran::read(session.vendor, &session.releases, selection).map_err(|why| format!("{why:#}"));
+    }
+    let review = Review::of(files, panel, is_updating)?;
+    report(&review);
+    Ok(status(&review))
 }
 
 fn status(review: &Review) -> Status {

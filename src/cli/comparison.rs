@@ -4,6 +4,7 @@ use super::{Session, Status};
 use crate::facts::{Account, Change, Product, Snapshot};
 use crate::releases::Shifts;
 use crate::render::report::{Report, Side};
+use crate::render::{Document, facts};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -76,6 +77,13 @@ impl<'c> Compared<'c> {
             all: self.filter.all || !self.filter.keys.is_empty(),
             only_silent: self.filter.silent,
         }
+    }
+
+    pub fn document(&self) -> Document {
+        let (mut document, report) = (facts::opening(&self.snapshots()), self.report());
+        document.title(report.title());
+        report.write(&mut document);
+        document
     }
 
     pub fn json(&self) -> Value {

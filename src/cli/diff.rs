@@ -1,11 +1,12 @@
 use super::comparison::{Compared, Filter};
-use super::{Session, Status};
+use super::{Session, Status, joined};
 use crate::audit::Forecast;
+use crate::diff::Diff;
 use crate::explain::Explainer;
 use crate::releases::Rel;
-use crate::render::facts;
+use crate::render::Document;
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::path::PathBuf;
 
 /// Show what changed between two releases; `agentdiff A B` for short
@@ -43,50 +44,52 @@ pub struct Arguments {
 }
 
 pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let (releases, Filter { keys, exit_code, .. }) = (&session.releases, &arguments.filter);
+    let Filter { keys, exit_code, .. } = &arguments.filter;
     if arguments.text {
         return super::text::run(session, &arguments.old, &arguments.new, keys, *exit_code);
     } else if arguments.mine {
-        return mine(session, arguments);
+        let (status, json, document) = mine(session, &arguments.old, &arguments.new, &arguments.filter)?;
+        return session.output.emit(|| json, || document).map(|()| status);
     } else if let Some(folders) = &arguments.cost {
         return cost(session, arguments, folders);
     }
-    let old = releases.snapshots(&releases.resolve(&arguments.old)?)?;
-    let new = releases.snapshots(&releases.resolve(&arguments.new)?)?;
+    answer(session, &arguments.old, &arguments.new, &arguments.filter, |compared| {
+        session.output.emit(|| compared.json(), || compared.document())
+    })
+}
+
+/// Compares the defaults, and lends the comparison to `report`.
+pub fn answer(
+    session: &Session,
+    old: &Rel,
+    new: &Rel,
+    filter: &Filter,
+    report: impl FnOnce(&Compared) -> Result<()>,
+) -> Result<Status> {
+    let releases = &session.releases;
+    let (old, new) = (releases.snapshots(&releases.resolve(old)?)?, releases.snapshots(&releases.resolve(new)?)?);
     let pairs: Vec<_> = old
         .iter()
         .filter_map(|(account, old)| Some((*account, old, &new.iter().find(|(own, _)| own == account)?.1)))
         .collect();
     ensure!(!pairs.is_empty(), "none of these accounts can run both releases");
-    let compared = Compared::new(session, pairs, &arguments.filter)?;
-    session.output.emit(
-        || compared.json(),
-        || {
-            let mut document = facts::opening(&compared.snapshots());
-            document.title(compared.report().title());
-            compared.report().write(&mut document);
-            document
-        },
-    )?;
+    let compared = Compared::new(session, pairs, filter)?;
+    report(&compared)?;
     Ok(compared.status())
 }
 
-fn mine(session: &Session, arguments: &Arguments) -> Result<Status> {
-    let Filter { keys, exit_code, .. } = &arguments.filter;
+/// What an upgrade does under this machine's configuration.
+pub fn mine(session: &Session, old: &Rel, new: &Rel, filter: &Filter) -> Result<(Status, Value, Document)> {
     let (mut title, mut answers, mut statuses) = (String::new(), Vec::new(), Vec::new());
     for releases in &session.releases.of_each() {
-        let upgrade = Explainer { releases, ..session.explainer() }.upgrade(&arguments.old, &arguments.new, keys)?;
+        let upgrade = Explainer { releases, ..session.explainer() }.upgrade(old, new, &filter.keys)?;
         title = format!("Your configuration: {} {} → {}", releases.product().name, upgrade.from, upgrade.to);
         answers.push((releases.account, upgrade.json(), upgrade.document()));
-        statuses.push(Status::of_comparison(
-            !upgrade.diff.changes.is_empty(),
-            upgrade.diff.conclusive,
-            true,
-            *exit_code,
-        ));
+        let Diff { changes, conclusive, .. } = &upgrade.diff;
+        statuses.push(Status::of_comparison(!changes.is_empty(), *conclusive, true, filter.exit_code));
     }
-    session.emit_each(&title, answers)?;
-    Ok(Status::of_all(statuses))
+    let (json, document) = joined(&title, answers);
+    Ok((Status::of_all(statuses), json, document))
 }
 
 fn cost(session: &Session, arguments: &Arguments, folders: &[PathBuf]) -> Result<Status> {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod audit;
+mod bump;
 mod changelog;
 mod check;
 mod comparison;
@@ -85,11 +86,7 @@ pub fn main() -> ExitCode {
     }
     ExitCode::from(result.unwrap_or_else(|why| {
         console.error(&format!("{why:#}"));
-        match why.is::<crate::explain::NotObserved>() {
-            _ if must_not_fail => Status::Fine,
-            true => Status::NotEstablished,
-            false => Status::Error,
-        }
+        if must_not_fail { Status::Fine } else { Status::of_error(&why) }
     }) as u8)
 }
 
@@ -109,6 +106,7 @@ fn run(cli: &Cli, console: &Console) -> Result<Status> {
         Command::Explain(arguments) => explain::run(&session()?, arguments),
         Command::Stamp(arguments) => stamp::run(&session()?, arguments),
         Command::Check(arguments) => check::run(invocation, arguments),
+        Command::Bump(arguments) => bump::run(invocation, arguments),
         Command::Hook(arguments) => hook::run(&session()?, arguments),
         Command::Audit(arguments) => audit::run(&session()?, arguments),
         Command::Changelog(arguments) => changelog::run(&session()?, arguments),
@@ -120,8 +118,11 @@ fn run(cli: &Cli, console: &Console) -> Result<Status> {
 
 impl<'i> Invocation<'i> {
     fn session(self, vendor: &'i dyn Tool) -> Result<Session<'i>> {
+        self.session_for(vendor, audience(self.cli, vendor, self.host)?)
+    }
+
+    fn session_for(self, vendor: &'i dyn Tool, audience: Audience) -> Result<Session<'i>> {
         let Self { cli, host, console, .. } = self;
-        let audience = audience(cli, vendor, host)?;
         let mut output = Output::new(cli.common.format, cli.command.formats())?;
         if cli.command.readership() != Readership::Nobody {
             output.answer_for(vendor.product(), &audience);
@@ -172,29 +173,38 @@ impl Session<'_> {
         Explainer { releases: &self.releases, configuration: self.vendor }
     }
 
-    /// Prints an answer that each account gets apart. Accounts whose answers read the same share one.
     fn emit_each(&self, title: &str, answers: Vec<(&'static Account, Value, Document)>) -> Result<()> {
-        let (mut json, mut by_document) = (Value::Null, Vec::new());
-        for (place, (account, own, document)) in answers.iter().enumerate() {
-            if place == 0 {
-                json = own.clone();
-                json["account"] = account.name.into();
-            }
-            if answers.len() > 1 {
-                json["by_account"][account.name] = own.clone();
-            }
-            words::add_to_group(&mut by_document, document, *account);
-        }
-        let mut whole = Document::default();
-        for (document, accounts) in by_document {
-            whole.title(format!("{title}, for {}", words::audience(&accounts)));
-            whole.0.extend(document.0.iter().cloned());
-        }
-        self.output.emit(|| json, || whole)
+        let (json, document) = joined(title, answers);
+        self.output.emit(|| json, || document)
     }
 }
 
+/// One answer of those that each account gets apart. Accounts whose answers read the same share a section.
+fn joined(title: &str, answers: Vec<(&'static Account, Value, Document)>) -> (Value, Document) {
+    let (mut json, mut by_document) = (Value::Null, Vec::new());
+    for (place, (account, own, document)) in answers.iter().enumerate() {
+        if place == 0 {
+            json = own.clone();
+            json["account"] = account.name.into();
+        }
+        if answers.len() > 1 {
+            json["by_account"][account.name] = own.clone();
+        }
+        words::add_to_group(&mut by_document, document, *account);
+    }
+    let mut whole = Document::default();
+    for (document, accounts) in by_document {
+        whole.title(format!("{title}, for {}", words::audience(&accounts)));
+        whole.0.extend(document.0.iter().cloned());
+    }
+    (json, whole)
+}
+
 impl Status {
+    fn of_error(error: &anyhow::Error) -> Self {
+        if error.is::<crate::explain::NotObserved>() { Self::NotEstablished } else { Self::Error }
+    }
+
     /// The status of several comparisons as one. A change counts for more than a doubt.
     fn of_all(statuses: impl IntoIterator<Item = Self>) -> Self {
         let statuses: Vec<_> = statuses.into_iter().collect();

@@ -7,6 +7,7 @@ use crate::codex::{self, Codex};
 use crate::explain::Configuration;
 use crate::facts::Product;
 use crate::host::Host;
+use crate::pins::PinFile;
 use crate::releases::{Rel, Vendor, owner_of};
 use crate::render::{Document, Line, words};
 use crate::store::History;
@@ -35,7 +36,7 @@ impl Tools {
     }
 
     fn named(&self, id: &str) -> Result<&dyn Tool> {
-        self.all().into_iter().find(|tool| tool.product().id.eq_ignore_ascii_case(id)).with_context(|| {
+        self.all().into_iter().find(|tool| tool.is_called(id)).with_context(|| {
             format!("there is no product `{id}`; there are {}", words::list(PRODUCTS.map(|product| product.id)))
         })
     }
@@ -45,10 +46,15 @@ impl Tools {
         common.product.as_deref().map_or(Ok(self.all()[0]), |id| self.named(id))
     }
 
-    /// Nothing for a file that no product knows.
+    /// Nothing for a file that no product knows, or that pins several.
     pub fn of_release(&self, rel: &Rel, common: &Common, host: &Host) -> Result<Option<&dyn Tool>> {
         match rel {
             Rel::Of(id, _) => self.named(id).map(Some),
+            Rel::Path(path) if let Some(file) = PinFile::open(path)? => {
+                let pinned: Vec<_> =
+                    self.all().into_iter().filter(|tool| file.names(&tool.packaging().names)).collect();
+                Ok(if let [only] = pinned[..] { Some(only) } else { None })
+            }
             Rel::Path(path) => {
                 let vendors = self.all().map(|tool| tool as &dyn Vendor);
                 Ok(owner_of(path, &vendors, host).map(|place| self.all()[place]))

@@ -4,14 +4,18 @@ use super::{PRODUCT, version, vocabulary};
 use crate::bundle::Recogniser;
 use crate::host::Host;
 use crate::installs::{Layout, Packaging};
+use crate::pins::Names;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
 pub static PACKAGING: Packaging = Packaging {
     product: &PRODUCT,
-    package: vocabulary::PACKAGE,
+    names: Names {
+        package: vocabulary::PACKAGE,
+        tools: &["codex", "npm:@openai/codex", "aqua:openai/codex", "github:openai/codex"],
+        installers: &[],
+    },
     layouts: LAYOUTS,
-    tools: &["codex", "npm:@openai/codex", "aqua:openai/codex"],
     places,
     program_in,
     recogniser: Recogniser { is_javascript: false, version: version::find },

@@ -6,7 +6,9 @@ use super::Condition::{Login, Memory, System};
 use super::Witness::{self, Declared, Named, Observed};
 use super::key;
 use super::kind::{Follows, Kind, Ranking, Use, Weight, Wording};
+use rustc_hash::FxHashMap;
 use serde_json::Value;
+use std::cell::RefCell;
 
 const LEFT_TO_THE_API: &str = "left to the API";
 const ANY_MODEL: [&str; 2] =
@@ -601,6 +603,16 @@ pub static CATALOG: &[Kind] = &[
 
 /// A key that the catalog lacks, such as one from a newer snapshot, is a plain detail.
 pub fn kind(key: &str) -> &'static Kind {
+    thread_local! {
+        /// A report asks for each of its keys many times.
+        static FOUND: RefCell<FxHashMap<String, &'static Kind>> = RefCell::default();
+    }
+    FOUND.with_borrow_mut(|found| {
+        found.get(key).copied().unwrap_or_else(|| *found.entry(key.into()).or_insert(search(key)))
+    })
+}
+
+fn search(key: &str) -> &'static Kind {
     let headless = key::headless(key);
     let key = headless.as_deref().unwrap_or(key);
     CATALOG.iter().find(|kind| kind.keys.iter().any(|pattern| key::matches(pattern, key))).unwrap_or(&Kind::PLAIN)

@@ -24,7 +24,8 @@ pub struct Package {
 
 /// The facts of one release, for one account.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Snapshot {
+#[schemars(rename = "Snapshot")]
+pub struct Snapshot<Facts = BTreeMap<String, Fact>> {
     pub schema: u32,
     /// Whose release it is; see [`super::Track`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -47,13 +48,70 @@ pub struct Snapshot {
     pub unverified: Option<String>,
     #[serde(default)]
     pub witnesses: BTreeMap<Witness, Record>,
-    pub facts: BTreeMap<String, Fact>,
+    pub facts: Facts,
     /// The other accounts, in a snapshot that is published.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub accounts: BTreeMap<String, Section>,
 }
 
+impl<Facts> Snapshot<Facts> {
+    /// Its facts, and the rest of it with none.
+    pub fn split(self) -> (Facts, Snapshot) {
+        let Self {
+            schema,
+            product,
+            account,
+            version,
+            published,
+            previous,
+            package,
+            unverified,
+            witnesses,
+            facts,
+            accounts,
+        } = self;
+        (
+            facts,
+            Snapshot {
+                schema,
+                product,
+                account,
+                version,
+                published,
+                previous,
+                package,
+                unverified,
+                witnesses,
+                facts: BTreeMap::new(),
+                accounts,
+            },
+        )
+    }
+
+    /// For a reader that leaves the facts in another form.
+    pub fn parse<'t>(text: &'t str) -> Result<Self>
+    where
+        Facts: Deserialize<'t>,
+    {
+        #[derive(Deserialize)]
+        struct Header {
+            schema: u32,
+        }
+        let parsed = serde_json::from_str::<Self>(text);
+        let schema = match &parsed {
+            Ok(snapshot) => snapshot.schema,
+            Err(_) => serde_json::from_str::<Header>(text).map_or(SCHEMA, |header| header.schema),
+        };
+        ensure!(schema <= SCHEMA, NewerSchema(schema));
+        parsed.context("it is not an agentdiff snapshot")
+    }
+}
+
 impl Snapshot {
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::parse(text)
+    }
+
     /// Joins the source and the run. Where they disagree the observed value counts and the other is kept.
     pub fn merge(version: Version, declared: Testimony, observed: Testimony) -> Self {
         let mut keys = BTreeSet::new();
@@ -215,20 +273,6 @@ impl Snapshot {
     /// The day of publication.
     pub fn date(&self) -> Option<&str> {
         self.published.as_deref()?.get(..10)
-    }
-
-    pub fn from_json(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            schema: u32,
-        }
-        let parsed = serde_json::from_str::<Self>(text);
-        let schema = match &parsed {
-            Ok(snapshot) => snapshot.schema,
-            Err(_) => serde_json::from_str::<Header>(text).map_or(SCHEMA, |header| header.schema),
-        };
-        ensure!(schema <= SCHEMA, NewerSchema(schema));
-        parsed.context("it is not an agentdiff snapshot")
     }
 
     /// One fact a line, so that a git diff of two snapshots reads well.

@@ -12,6 +12,7 @@ mod vendor;
 pub use vendor::{Hooks, Installation, Occasion};
 
 use crate::audit::{self, Transcripts};
+use crate::check::Policy;
 use crate::explain::{Configuration, Explainer};
 use crate::facts::{Product, Snapshot};
 use crate::host::Host;
@@ -20,7 +21,6 @@ use crate::releases::{Audience, Options, Releases, Resolved};
 use crate::render::Line;
 use crate::text::plain;
 use anyhow::{Result, ensure};
-use policy::Policy;
 use start::Greeting;
 use std::path::{Path, PathBuf};
 
@@ -108,7 +108,7 @@ impl Hook<'_> {
     }
 
     fn find_policy(&self, host: &Host) -> Policy {
-        Policy::find(host, self.products, self.hooks.project_folder(), self.policy)
+        Policy::find(host, self.releases.product(), self.products, self.hooks.project_folder(), self.policy)
     }
 }
 

@@ -1,23 +1,15 @@
-//! The project's policy, and what the hook says of it. One that is not being enforced says so.
+//! What the hook says of the project's policy. One that is not being enforced says so.
 
 use super::MOST_LINES;
-use crate::check::{About, ClaimFile, Panel, Standing, Test};
+use crate::check::{ClaimFile, Panel, Policy, Standing, Test};
 use crate::explain::Explainer;
-use crate::facts::{Product, Snapshot};
-use crate::host::Host;
+use crate::facts::Snapshot;
 use crate::releases::{Lent, Releases, Resolved};
 use crate::render::words;
 use anyhow::Result;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub const EXAMINING: &str = "the release is being examined; it is checked from the next start on";
-
-#[derive(Default)]
-pub struct Policy {
-    pub files: Vec<ClaimFile>,
-    /// Files that hold no claims to check, each with the reason.
-    unusable: Vec<(PathBuf, String)>,
-}
 
 pub struct Enforcement {
     pub lines: Vec<String>,
@@ -34,46 +26,6 @@ fn not_enforced(path: &Path, why: &str) -> String {
 }
 
 impl Policy {
-    /// Every policy file of the nearest folder that has claims, up to the repository's root.
-    /// Only the blocks about the first of `products` are kept.
-    pub fn find(host: &Host, products: &[&Product], settings_folder: &str, named: Option<&Path>) -> Self {
-        let names = match named {
-            Some(named) => vec![named.to_owned()],
-            None => {
-                let tucked_away = ["agentdiff.md", "agentdiff.toml"].map(|name| Path::new(settings_folder).join(name));
-                ["AGENTDIFF.md".into(), "agentdiff.toml".into()].into_iter().chain(tucked_away).collect()
-            }
-        };
-        let root = host.folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&host.folder);
-        let (mut policy, mut prose) = (Self::default(), Vec::new());
-        for folder in host.folder.ancestors().take_while(|folder| folder.starts_with(root)) {
-            for path in names.iter().map(|name| folder.join(name)).filter(|path| path.symlink_metadata().is_ok()) {
-                match ClaimFile::read(&path, true, products) {
-                    Ok(file) if !file.has_claims() => prose.push(path),
-                    Ok(mut file) => {
-                        file.keep_blocks_of(products[0]);
-                        // Reading the transcripts would hold up every start.
-                        file.blocks.retain(|block| block.about != About::Ran);
-                        policy.files.push(file);
-                    }
-                    Err(why) => policy.unusable.push((path, format!("{why:#}"))),
-                }
-            }
-            if !policy.is_empty() {
-                return policy;
-            }
-        }
-        policy.unusable.extend(prose.into_iter().map(|path| (path, "it has no block of claims".into())));
-        if let Some(named) = named.filter(|_| policy.is_empty()) {
-            policy.unusable.push((named.into(), format!("this project has no {}", named.display())));
-        }
-        policy
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.unusable.is_empty()
-    }
-
     fn unusable_lines(&self) -> Vec<String> {
         self.unusable.iter().map(|(path, why)| not_enforced(path, why)).collect()
     }

@@ -1,6 +1,6 @@
 //! The slow work that a start-up leaves for the background, and the memory of its failing.
 
-use super::policy::Policy;
+use crate::check::Policy;
 use crate::explain::Explainer;
 use crate::facts::Snapshot;
 use crate::files;

@@ -1,8 +1,9 @@
 //! What to say as a session starts, from what is at hand.
 
-use super::policy::{self, Policy};
+use super::policy;
 use super::{mine, news, preparation};
 use crate::audit::{Forecast, Transcripts};
+use crate::check::Policy;
 use crate::explain::{Config, Explainer};
 use crate::facts::Snapshot;
 use crate::files;

@@ -148,7 +148,7 @@ pub fn of_kind(kind: &str, packaging: &Packaging, host: &Host) -> Vec<PathBuf> {
 }
 
 fn matching(patterns: &[&str], packaging: &Packaging, host: &Host) -> Vec<PathBuf> {
-    let (mut found, package) = (Vec::new(), packaging.package);
+    let (mut found, package) = (Vec::new(), packaging.names.package);
     let name = package.rsplit('/').next().unwrap_or(package);
     let words =
         [("PKG", "node_modules/SCOPED"), ("SCOPED", package), ("NAME", name), ("CMD", packaging.product.command)];

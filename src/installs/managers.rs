@@ -3,6 +3,7 @@
 use super::{Packaging, layouts};
 use crate::files;
 use crate::host::Host;
+use crate::pins::{Format, tool_versions};
 use std::path::{Path, PathBuf};
 
 /// In one folder, the one that counts first.
@@ -35,7 +36,7 @@ pub fn installs(manager: &str, packaging: &Packaging, host: &Host) -> Vec<PathBu
     let is_under_node = |path: &PathBuf| tool_and_version(path).is_some_and(|(tool, _)| NODE_TOOLS.contains(&tool));
     let (under_node, own): (Vec<_>, Vec<_>) =
         layouts::of_kind(manager, packaging, host).into_iter().partition(is_under_node);
-    let found = match pin(manager, packaging.tools, host) {
+    let found = match pin(manager, packaging.names.tools, host) {
         Some((tool, version)) => {
             let folder = tool.replace('@', "").replace([':', '/'], "-");
             let is_tools = |path: &PathBuf| tool_and_version(path).is_some_and(|(own, _)| own == folder);
@@ -81,15 +82,6 @@ fn pin(manager: &str, tools: &[&str], host: &Host) -> Option<(String, String)> {
 }
 
 fn pins_in(path: &Path) -> Vec<(String, String)> {
-    let text = files::read_text(path).unwrap_or_default();
-    if path.ends_with(".tool-versions") {
-        let pair = |mut words: std::str::SplitWhitespace| Some((words.next()?.to_owned(), words.next()?.to_owned()));
-        return text.lines().map(str::split_whitespace).filter_map(pair).collect();
-    }
-    let file: toml::Table = text.parse().unwrap_or_default();
-    let pair = |(tool, wanted): (&String, &toml::Value)| {
-        let first = wanted.get(0).unwrap_or(wanted);
-        Some((tool.clone(), first.get("version").unwrap_or(first).as_str()?.to_owned()))
-    };
-    file.get("tools").and_then(toml::Value::as_table).into_iter().flatten().filter_map(pair).collect()
+    let format = if path.ends_with(".tool-versions") { Format::ToolVersions } else { Format::Mise };
+    tool_versions(format, &files::read_text(path).unwrap_or_default()).unwrap_or_default()
 }

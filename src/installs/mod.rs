@@ -9,6 +9,7 @@ pub use layouts::Layout;
 use crate::bundle::{Bundle, Recogniser};
 use crate::facts::Product;
 use crate::host::Host;
+use crate::pins::Names;
 use anyhow::{Result, bail};
 use semver::Version;
 use serde::Serialize;
@@ -17,12 +18,9 @@ use std::path::{Path, PathBuf};
 /// How a product lies on a disk.
 pub struct Packaging {
     pub product: &'static Product,
-    /// On npm.
-    pub package: &'static str,
+    pub names: Names,
     /// Those that are its own, and no package manager's.
     pub layouts: &'static [Layout],
-    /// What version managers call it.
-    pub tools: &'static [&'static str],
     /// Where it is looked for, as that stands in a sentence.
     pub places: fn(&Host) -> String,
     /// The file that a package folder starts. Any other path is returned as it is.

@@ -31,8 +31,10 @@ use std::time::Duration;
 /// Set in every run, so that agentdiff's own hook never starts an observation from inside one.
 pub const OBSERVING: &str = "AGENTDIFF_OBSERVING";
 
-// A run ends before an optimising compiler pays for itself.
-const NODE_UNOPTIMISED: [&str; 2] = ["--no-opt", "--no-maglev"];
+// A run ends before an optimising compiler, or collecting garbage often, pays for itself.
+const NODE_SHORT_LIVED: [&str; 4] =
+    ["--no-opt", "--no-maglev", "--initial-old-space-size=512", "--min-semi-space-size=16"];
+const NODE_COMPILES_ALL: &str = "--no-lazy";
 const BUN_UNOPTIMISED: (&str, &str) = ("BUN_JSC_useDFGJIT", "0");
 
 /// What this machine offers for running releases.
@@ -95,6 +97,7 @@ pub struct Lab<'l> {
     sandbox: Mutex<Sandbox>,
     /// Whether any run has reached the stand-in, which shows that the release starts in the sandbox.
     has_started: AtomicBool,
+    compiles_all: AtomicBool,
 }
 
 impl<'l> Lab<'l> {
@@ -112,7 +115,7 @@ impl<'l> Lab<'l> {
         let command = readable.iter().map(|path| path.to_str().map(str::to_owned));
         let mut command: Vec<_> = command.collect::<Option<_>>().context("its path is not Unicode")?;
         if bundle.runtime == Runtime::Node {
-            command.splice(1..1, NODE_UNOPTIMISED.map(str::to_owned));
+            command.splice(1..1, NODE_SHORT_LIVED.map(str::to_owned));
             readable.extend(package_files(&bundle.path));
         }
         Ok(Self {
@@ -125,6 +128,7 @@ impl<'l> Lab<'l> {
             readable,
             sandbox: Mutex::new(facilities.sandbox.clone()),
             has_started: AtomicBool::new(false),
+            compiles_all: AtomicBool::new(false),
         })
     }
 
@@ -158,6 +162,14 @@ impl<'l> Lab<'l> {
         }
     }
 
+    /// Has a script compiled whole, once for all runs. `fill` makes a run, and says whether Node.js kept its code.
+    pub fn precompile(&self, fill: impl FnOnce() -> bool) {
+        if self.bundle.runtime == Runtime::Node {
+            self.compiles_all.store(true, Relaxed);
+            self.compiles_all.store(fill(), Relaxed);
+        }
+    }
+
     pub fn is_foreign(bundle: &Bundle, host_platform: &str) -> bool {
         matches!(&bundle.runtime, Runtime::Native(platform) if platform != host_platform)
     }
@@ -169,6 +181,9 @@ impl<'l> Lab<'l> {
     /// Adds the program, and what it needs, to a launch that holds only its arguments.
     fn complete(&self, launch: &mut Launch) {
         launch.command.splice(0..0, self.command.iter().cloned());
+        if self.compiles_all.load(Relaxed) {
+            launch.command.insert(1, NODE_COMPILES_ALL.into());
+        }
         launch.readable.extend(self.readable.iter().cloned());
         launch.variables.extend(self.facilities.variables.clone());
     }

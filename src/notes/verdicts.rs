@@ -6,16 +6,16 @@
 
 use super::Finding;
 use crate::facts::{Account, Change, Note, Verdict};
+use rustc_hash::FxHashMap;
 use semver::Version;
-use std::borrow::Cow;
 use std::collections::hash_map::{Entry, HashMap};
 
 /// What the rules found, which is generated, and what was labelled by reading the notes.
 pub const FILE: &str = "verdicts.tsv";
 pub const REVIEWS_FILE: &str = "reviews.tsv";
 
-/// The lines of a file, sorted as text so that they can be searched without being parsed.
-pub struct Verdicts<'t>(pub Cow<'t, str>);
+/// The lines of a file: what follows each release and key, which is parsed only if it is asked for.
+pub struct Verdicts<'t>(FxHashMap<&'t str, &'t str>);
 
 /// The fields after the key. Earlier files have no entry, and a release only if it is late.
 fn parse(fields: &str) -> Option<Finding> {
@@ -32,25 +32,19 @@ fn parse(fields: &str) -> Option<Finding> {
     Some(Finding { verdict, note: release.zip(entry).map(|(release, entry)| Note { release, entry }) })
 }
 
-impl Verdicts<'_> {
-    pub fn get(&self, change: &Change, account: &Account) -> Option<Finding> {
-        self.find(change, &format!("{}:", account.name)).or_else(|| self.find(change, ""))
+impl<'t> Verdicts<'t> {
+    pub fn of(text: &'t str) -> Self {
+        let line = |line: &'t str| {
+            let end = memchr::memchr_iter(b'\t', line.as_bytes()).nth(1)?;
+            Some((&line[..end], &line[end + 1..]))
+        };
+        Self(text.lines().filter_map(line).collect())
     }
 
-    fn find(&self, change: &Change, prefix: &str) -> Option<Finding> {
-        let start = format!("{}\t{prefix}{}\t", change.first_seen.as_ref()?, change.key.escape_debug());
-        let (mut low, mut high) = (0, self.0.len());
-        while low < high {
-            let middle = self.0.floor_char_boundary(low.midpoint(high));
-            let line_start = self.0[..middle].rfind('\n').map_or(0, |at| at + 1);
-            let line = self.0[line_start..].split('\n').next()?;
-            match line.strip_prefix(&start) {
-                Some(fields) => return parse(fields),
-                None if line < start.as_str() => low = line_start + line.len() + 1,
-                None => high = line_start,
-            }
-        }
-        None
+    pub fn get(&self, change: &Change, account: &Account) -> Option<Finding> {
+        let (release, key) = (change.first_seen.as_ref()?.to_string(), written(&change.key));
+        let find = |name: &[&str]| self.0.get(name.concat().as_str());
+        parse(find(&[&release, "\t", account.name, ":", &key]).or_else(|| find(&[&release, "\t", &key]))?)
     }
 
     /// Each account with its changes. The first to have a change gives its shared line.
@@ -72,9 +66,15 @@ impl Verdicts<'_> {
                     String::new()
                 }
             };
-            lines.push(format!("{release}\t{prefix}{}\t{verdict}\n", change.key.escape_debug()));
+            lines.push(format!("{release}\t{prefix}{}\t{verdict}\n", written(&change.key)));
         }
         lines.sort();
         lines.concat()
     }
+}
+
+/// A key with no tab or line break in it.
+fn written(key: &str) -> String {
+    let is_plain = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if is_plain { key.into() } else { key.escape_debug().to_string() }
 }

@@ -62,7 +62,7 @@ pub fn blind_spots(history: &History, range: &(impl RangeBounds<Version> + Clone
     // A model's facts are unknown whenever no alias names it, and then matter to few.
     let weight = |key: &str| if key.starts_with("model.") { Weight::Detail } else { catalog::kind(key).weight };
     for key in history.keys().into_iter().filter(|key| weight(key) <= least) {
-        for spot in history.blind_spots(key) {
+        for spot in history.lapses(key) {
             let was_there = history
                 .before(&spot.first)
                 .and_then(|before| history.value(key, before))

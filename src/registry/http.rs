@@ -38,10 +38,21 @@ pub struct Http {
     stall: Duration,
 }
 
+fn builder(stall: Duration) -> ClientBuilder {
+    #[allow(deprecated, reason = "ring builds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder().user_agent(concat!("agentdiff/", env!("CARGO_PKG_VERSION"))).timeout(stall)
+}
+
+/// For a server that has nothing to do with npm, whose settings must not weaken the way to it.
+pub fn plain_client() -> Result<Client> {
+    build(builder(MAX_WAIT))
+}
+
 /// A client with npm's proxy and certificate authorities.
 fn configured(access: &Access, stall: Duration) -> Result<ClientBuilder> {
     let (host, npmrc) = (access.host(), &access.npmrc);
-    let mut client = Client::builder().user_agent(concat!("agentdiff/", env!("CARGO_PKG_VERSION"))).timeout(stall);
+    let mut client = builder(stall);
     let variable = |name: &str| host.variable(name).or(host.variable(&name.to_lowercase()));
     // npm's own list of exceptions also holds for a proxy from the environment.
     let listed = npmrc.all("noproxy").collect::<Vec<_>>().join(",");
@@ -73,8 +84,6 @@ fn build(client: ClientBuilder) -> Result<Client> {
 impl Http {
     /// `stall` is how long a server may stay silent.
     pub fn new(access: Access, stall: Duration) -> Result<Self> {
-        #[allow(deprecated, reason = "ring builds with only a C compiler, and downloads are public")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         Ok(Self { client: build(configured(&access, stall)?)?, access, stall })
     }
 

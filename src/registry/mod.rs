@@ -7,7 +7,7 @@ mod npm;
 mod npmrc;
 
 pub use access::{Access, Supplier};
-pub use http::{Http, NotFound};
+pub use http::{Http, NotFound, plain_client};
 pub use npmrc::Npmrc;
 
 use crate::facts::Package;

@@ -29,6 +29,7 @@ use crate::files;
 use crate::host::Host;
 use crate::lab::Facilities;
 use crate::lab::confine::Mechanism;
+use crate::pins::PinFile;
 use crate::progress::{Progress, Scratch};
 use crate::registry::{self, Access, Registry, Supplier};
 use crate::store::{self, Cache, Download, Downloads, History, Label};
@@ -160,7 +161,7 @@ impl<'r> Releases<'r> {
                 }
             }
             for folder in &self.options.history {
-                store::read_snapshots(folder)?.into_iter().for_each(|snapshot| history.put(snapshot));
+                history.put_folder(folder)?;
             }
             Ok(history)
         }))
@@ -204,13 +205,16 @@ impl<'r> Releases<'r> {
                 )
             }
             Rel::Of(product, rel) => {
-                ensure!(product == self.product().id, "{product}@… is no release of {}", self.product().name);
+                ensure!(self.vendor.is_called(product), "{product}@… is no release of {}", self.product().name);
                 self.resolve(rel)?
             }
             Rel::Current => {
                 let (path, remark) = self.vendor.packaging().current(self.host)?;
                 remark.inspect(|remark| self.progress.warn(remark));
                 Resolved::File(path)
+            }
+            Rel::Path(path) if let Some(file) = PinFile::open(path)? => {
+                Resolved::Published(file.release(&self.vendor.packaging().names)?)
             }
             Rel::Path(path) => Resolved::File((self.vendor.packaging().program_in)(path)?),
         })

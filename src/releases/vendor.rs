@@ -15,6 +15,10 @@ pub trait Vendor: Sync {
     fn distribution(&self) -> &'static Distribution;
 
     fn packaging(&self) -> &'static Packaging;
+    /// Whether this is its id or its npm package.
+    fn is_called(&self, name: &str) -> bool {
+        self.product().id.eq_ignore_ascii_case(name) || self.packaging().names.package == name
+    }
     /// The name of the build that runs here.
     fn platform(&self) -> String {
         crate::host::platform()

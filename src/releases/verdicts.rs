@@ -29,8 +29,12 @@ impl Releases<'_> {
 
     /// Gives each change that is not judged yet the verdict that a file of the user's folders has, or else the shipped one.
     fn look_up(&self, changes: &mut [Change], file: &str, shipped: &'static str) {
-        let folders = self.options.history.iter().filter_map(|folder| stored_in(&folder.join(file)));
-        for verdicts in folders.chain([Verdicts(shipped.into())]) {
+        if changes.iter().all(|change| change.grounds.is_judged) {
+            return;
+        }
+        let own: Vec<_> =
+            self.options.history.iter().filter_map(|folder| files::read_text(&folder.join(file)).ok()).collect();
+        for verdicts in own.iter().map(String::as_str).chain([shipped]).map(Verdicts::of) {
             for change in changes.iter_mut().filter(|change| !change.grounds.is_judged) {
                 if let Some(stored) = verdicts.get(change, self.account) {
                     stored.put_on(change);
@@ -57,10 +61,8 @@ impl Releases<'_> {
         let files = store::versioned_files(folder, "json")?;
         let snapshots: Vec<_> = files.into_iter().filter_map(|(_, path)| store::read_snapshot(&path).ok()).collect();
         let notes = self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0));
-        let (own, shipped) = (
-            stored_in(&folder.join(VERDICTS_FILE)),
-            (!self.options.fresh).then(|| Verdicts(self.shipped().verdicts.into())),
-        );
+        let own = files::read_text(&folder.join(VERDICTS_FILE)).unwrap_or_default();
+        let earlier = [own.as_str(), if self.options.fresh { "" } else { self.shipped().verdicts }].map(Verdicts::of);
         let mut logs = Vec::new();
         for account in self.every_account() {
             let mut history = History::empty(self.vendor.shipped(account));
@@ -68,18 +70,14 @@ impl Releases<'_> {
             let mut changes = history.log(&[]);
             judge(&mut changes, &history, &notes);
             for change in &mut changes {
-                let stored = own.iter().chain(&shipped).filter_map(|verdicts| verdicts.get(change, account));
+                let stored = earlier.iter().filter_map(|verdicts| verdicts.get(change, account));
                 let better = stored.filter(|stored| stored.verdict < change.notes || !change.grounds.is_judged);
                 better.min_by_key(|stored| stored.verdict.clone()).into_iter().for_each(|stored| stored.put_on(change));
             }
             logs.push((account, changes));
         }
         let text = Verdicts::render(&logs);
-        if own.map_or(text.is_empty(), |own| own.0 == text) {
-            Ok(())
-        } else {
-            files::write_atomically(&folder.join(VERDICTS_FILE), text)
-        }
+        if own == text { Ok(()) } else { files::write_atomically(&folder.join(VERDICTS_FILE), text) }
     }
 
     fn given_notes(&self) -> Result<Notes> {
@@ -125,10 +123,6 @@ impl Releases<'_> {
         }
         notes
     }
-}
-
-fn stored_in(file: &Path) -> Option<Verdicts<'static>> {
-    files::read_text(file).ok().map(|text| Verdicts(text.into()))
 }
 
 fn judge(changes: &mut [Change], history: &History, notes: &Notes) {

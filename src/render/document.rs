@@ -77,6 +77,15 @@ impl Document {
         Self(vec![Element::Title(title.into())])
     }
 
+    /// Adds a whole document as a part of this one: its titles become headings, and its headings bold lines.
+    pub fn add_below(&mut self, part: Self) {
+        self.0.extend(part.0.into_iter().map(|element| match element {
+            Element::Title(text) => Element::Heading(text),
+            Element::Heading(text) => Element::Paragraph(Line::default().strong(text)),
+            other => other,
+        }));
+    }
+
     pub fn title(&mut self, text: impl Into<String>) {
         self.0.push(Element::Title(text.into()));
     }

@@ -1,37 +1,45 @@
 //! The snapshots of one track in order of release: the shipped ones, and any that the user adds.
 
 use super::Shipped;
+use super::added::Added;
 use crate::facts::{Evidence, Fact, Product, Record, Snapshot, Track, Witness, key};
 use semver::Version;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range, RangeBounds};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone)]
-enum Member {
+pub(super) enum Member {
     Shipped(&'static Shipped, usize),
-    Added(Arc<Snapshot>),
+    Added(Arc<Added>),
 }
 
 impl Member {
     fn version(&self) -> &Version {
         match self {
             Self::Shipped(shipped, index) => &shipped.releases[*index].version,
-            Self::Added(snapshot) => &snapshot.version,
+            Self::Added(added) => &added.header.version,
         }
     }
 
     fn published(&self) -> Option<&str> {
         match self {
             Self::Shipped(shipped, index) => shipped.releases[*index].published,
-            Self::Added(snapshot) => snapshot.published.as_deref(),
+            Self::Added(added) => added.header.published.as_deref(),
         }
     }
 
     fn witnesses(&self) -> &BTreeMap<Witness, Record> {
         match self {
             Self::Shipped(shipped, index) => shipped.witnesses(*index),
-            Self::Added(snapshot) => &snapshot.witnesses,
+            Self::Added(added) => &added.header.witnesses,
+        }
+    }
+
+    fn fact(&self, key: &str) -> Option<&Fact> {
+        match self {
+            Self::Shipped(shipped, index) => shipped.timeline(key)?.fact(*index),
+            Self::Added(added) => added.fact(key),
         }
     }
 
@@ -39,35 +47,30 @@ impl Member {
     fn follows(&self, earlier: &Version) -> bool {
         let previous = match self {
             Self::Shipped(shipped, index) => &shipped.releases[*index].previous,
-            Self::Added(snapshot) => &snapshot.previous,
+            Self::Added(added) => &added.header.previous,
         };
         previous.as_ref() == Some(earlier)
             || *self.version() == Version::new(earlier.major, earlier.minor, earlier.patch.saturating_add(1))
     }
 }
 
-/// A run of releases that all have the same evidence on a key.
-pub struct Stretch<'h> {
-    /// Positions in the history.
-    pub releases: Range<usize>,
-    pub evidence: Evidence<'h>,
-}
-
 #[derive(Clone)]
 pub struct History {
-    shipped: &'static Shipped,
-    entries: Vec<Member>,
+    pub(super) shipped: &'static Shipped,
+    pub(super) entries: Vec<Member>,
+    /// See [`History::spans`].
+    pub(super) spans: OnceLock<Vec<Range<usize>>>,
 }
 
 impl History {
     /// With none of the shipped snapshots, but of their track.
     pub fn empty(shipped: &'static Shipped) -> Self {
-        Self { shipped, entries: Vec::new() }
+        Self { shipped, entries: Vec::new(), spans: OnceLock::new() }
     }
 
     pub fn shipped(shipped: &'static Shipped) -> Self {
         let with_facts = (0..shipped.releases.len()).filter(|index| shipped.releases[*index].witnesses.is_some());
-        Self { shipped, entries: with_facts.map(|index| Member::Shipped(shipped, index)).collect() }
+        Self { entries: with_facts.map(|index| Member::Shipped(shipped, index)).collect(), ..Self::empty(shipped) }
     }
 
     pub fn product(&self) -> &'static Product {
@@ -88,14 +91,40 @@ impl History {
 
     /// Adds this track's part of a snapshot, if it has one, in place of any of the same version.
     pub fn put(&mut self, snapshot: Snapshot) {
-        let Some(snapshot) = self.shipped.track.part_of(snapshot) else { return };
-        match self.position(&snapshot.version) {
-            // A folder is often a copy of what is built in, which takes far less memory.
-            Ok(at) if matches!(self.entries[at], Member::Shipped(shipped, index) if shipped.snapshot(index) == snapshot) =>
-                {}
-            Ok(at) => self.entries[at] = Member::Added(Arc::new(snapshot)),
-            Err(at) => self.entries.insert(at, Member::Added(Arc::new(snapshot))),
+        Added::of(snapshot, self.track()).into_iter().for_each(|added| self.add(added));
+    }
+
+    pub fn put_folder(&mut self, folder: &std::path::Path) -> anyhow::Result<()> {
+        Added::read_folder(folder, self.track())?.into_iter().for_each(|added| self.add(added));
+        Ok(())
+    }
+
+    fn add(&mut self, added: Added) {
+        self.spans.take();
+        match self.position(&added.header.version) {
+            Ok(at) => self.entries[at] = Member::Added(added.into()),
+            Err(at) => self.entries.insert(at, Member::Added(added.into())),
         }
+    }
+
+    /// The facts of the added snapshots at these positions, and maybe of their neighbours.
+    fn added_facts(&self, positions: Range<usize>) -> impl Iterator<Item = (&String, &Fact)> {
+        let mut last_shared = None;
+        let added = self.entries[positions].iter().filter_map(|entry| match entry {
+            Member::Added(added) => Some(added),
+            Member::Shipped(..) => None,
+        });
+        added.flat_map(move |added| {
+            let is_new = last_shared.replace(&added.shared).is_none_or(|last| !Arc::ptr_eq(last, &added.shared));
+            let own = added.own.iter().filter_map(|(key, fact)| Some((key, fact.as_ref()?)));
+            is_new.then(|| added.shared.iter()).into_iter().flatten().chain(own)
+        })
+    }
+
+    /// The indices among the shipped releases of those at these positions.
+    fn shipped_indices(&self, positions: Range<usize>) -> Vec<usize> {
+        let index = |entry: &Member| if let Member::Shipped(_, index) = entry { Some(*index) } else { None };
+        self.entries[positions].iter().filter_map(index).collect()
     }
 
     /// This history with those of `snapshots` whose versions it lacks.
@@ -127,9 +156,8 @@ impl History {
 
     /// Whether `pattern` selects a key of any release.
     pub fn has_key(&self, pattern: &str) -> bool {
-        let is_added = |entry: &Member| matches!(entry, Member::Added(snapshot) if snapshot.facts.keys().any(|key| key::matches(pattern, key)));
         self.shipped.timelines.iter().any(|timeline| key::matches(pattern, timeline.key))
-            || self.entries.iter().any(is_added)
+            || self.added_facts(self.positions(..)).any(|(key, _)| key::matches(pattern, key))
     }
 
     pub fn published(&self, version: &Version) -> Option<&str> {
@@ -143,7 +171,7 @@ impl History {
     pub fn snapshot(&self, version: &Version) -> Option<Snapshot> {
         Some(match &self.entries[self.position(version).ok()?] {
             Member::Shipped(_, index) => self.shipped.snapshot(*index),
-            Member::Added(snapshot) => Snapshot::clone(snapshot),
+            Member::Added(added) => added.snapshot(),
         })
     }
 
@@ -179,23 +207,17 @@ impl History {
 
     /// Keys that can have changed at least `times` within `range`; a superset that is cheap to find.
     pub fn keys_that_may_change(&self, range: impl RangeBounds<Version>, times: usize) -> BTreeSet<&str> {
-        let (mut keys, mut shipped, mut added) = (BTreeSet::new(), Vec::new(), 0);
-        for entry in &self.entries[self.positions(range)] {
-            match entry {
-                Member::Shipped(_, index) => shipped.push(*index),
-                Member::Added(snapshot) => {
-                    added += 1;
-                    keys.extend(snapshot.facts.keys().map(String::as_str));
-                }
-            }
-        }
+        let positions = self.positions(range);
+        let shipped = self.shipped_indices(positions.clone());
+        let added = positions.len() - shipped.len();
+        let mut keys: Vec<_> = self.added_facts(positions).map(|(key, _)| key.as_str()).collect();
         if let (Some(first), Some(last)) = (shipped.first(), shipped.last()) {
             let changing = self.shipped.timelines.iter().filter(|timeline| {
                 times <= 2 * added || timeline.changes_by(*last) - timeline.changes_by(*first) >= times
             });
             keys.extend(changing.map(|timeline| timeline.key));
         }
-        keys
+        keys.into_iter().collect()
     }
 
     pub(super) fn positions(&self, range: impl RangeBounds<Version>) -> Range<usize> {
@@ -205,56 +227,19 @@ impl History {
         start..end.max(start)
     }
 
-    pub fn stretches(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Stretch<'_>> {
-        let timelines = [self.shipped.timeline(key), self.shipped.timeline(&key::existence(key))];
-        let (mut stretches, mut last_state): (Vec<Stretch>, _) = (Vec::new(), None);
-        for position in self.positions(range) {
-            let (state, entry) = match &self.entries[position] {
-                entry @ Member::Shipped(_, index) => {
-                    let changes = timelines.map(|timeline| timeline.map(|timeline| timeline.changes_by(*index)));
-                    (Some((self.shipped.releases[*index].witnesses, changes)), entry)
-                }
-                entry => (None, entry),
-            };
-            match stretches.last_mut() {
-                Some(stretch) if state.is_some() && state == last_state => stretch.releases.end += 1,
-                _ => {
-                    let evidence = match entry {
-                        Member::Shipped(_, index) => Evidence::gather(key, self.shipped.witnesses(*index), |wanted| {
-                            timelines[usize::from(wanted != key)]?.fact(*index)
-                        }),
-                        Member::Added(snapshot) => snapshot.evidence(key),
-                    };
-                    stretches.push(Stretch { releases: position..position + 1, evidence });
-                }
-            }
-            last_state = state;
-        }
-        stretches
-    }
-
     /// The value of `key` on one release, if the history knows it; null for absent.
     pub fn value(&self, key: &str, version: &Version) -> Option<&serde_json::Value> {
-        self.stretches(key, version..=version).first()?.evidence.reading.known()
+        let entry = &self.entries[self.position(version).ok()?];
+        Evidence::gather(key, entry.witnesses(), |key| entry.fact(key)).reading.known()
     }
 
     /// The variables, models and agents that some release before `version` has, by their `exists` keys.
     pub fn subjects_before(&self, version: &Version) -> BTreeSet<String> {
         let is_there = |fact: &Fact| fact.named || fact.value == Some(true.into());
-        let (mut subjects, mut last_shipped) = (BTreeSet::new(), None);
-        for entry in &self.entries[self.positions(..version)] {
-            match entry {
-                Member::Shipped(_, index) => last_shipped = Some(*index),
-                Member::Added(snapshot) => subjects.extend(
-                    snapshot
-                        .facts
-                        .iter()
-                        .filter(|(key, fact)| key::is_named_subject(key) && is_there(fact))
-                        .map(|(key, _)| key.as_str()),
-                ),
-            }
-        }
-        if let Some(last) = last_shipped {
+        let added = self.added_facts(self.positions(..version));
+        let added = added.filter(|(key, fact)| key::is_named_subject(key) && is_there(fact));
+        let mut subjects: BTreeSet<_> = added.map(|(key, _)| key.as_str()).collect();
+        if let Some(last) = self.shipped_indices(self.positions(..version)).pop() {
             let timelines = self.shipped.timelines.iter().filter(|timeline| key::is_named_subject(timeline.key));
             subjects.extend(
                 timelines.filter(|timeline| timeline.facts_by(last).any(is_there)).map(|timeline| timeline.key),

@@ -1,5 +1,6 @@
 //! What agentdiff keeps: the history, and its cache and state on disk.
 
+mod added;
 mod builds;
 mod cache;
 mod downloads;
@@ -9,15 +10,17 @@ mod seen;
 mod shipped;
 mod spelling;
 mod steps;
+mod stretches;
 
 pub use builds::{Build, Builds};
 pub use cache::Cache;
 pub use downloads::{Download, Downloads, Label};
-pub use history::{History, Stretch};
+pub use history::History;
 pub use rates::{Measured, Pair, Rates};
 pub use seen::Seen;
 pub(crate) use shipped::packed;
 pub use shipped::{Packed, Shipped};
+pub use stretches::Stretch;
 
 use crate::facts::Snapshot;
 use crate::files;
@@ -49,10 +52,4 @@ pub fn versioned_files(folder: &Path, extension: &str) -> Result<Vec<(Version, P
     let mut files: Vec<_> = entries.flatten().filter_map(|entry| versioned(entry.path())).collect();
     files.sort();
     Ok(files)
-}
-
-/// Every snapshot in a folder. One that cannot be read is an error: leaving it out would misdate changes.
-pub fn read_snapshots(folder: &Path) -> Result<Vec<Snapshot>> {
-    use rayon::prelude::*;
-    versioned_files(folder, "json")?.par_iter().map(|(_, path)| read_snapshot(path)).collect()
 }

@@ -9,7 +9,7 @@
 use crate::facts::{Fact, Record, SCHEMA, Snapshot, Track, Witness};
 use semver::Version;
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// The files that `build.rs` makes of a folder of snapshots.
 pub struct Packed {
@@ -20,6 +20,16 @@ pub struct Packed {
     pub reviews: &'static str,
     pub rates: &'static str,
     pub builds: &'static str,
+    pub shared: OnceLock<Shared>,
+}
+
+/// What all accounts have in common, so that it is parsed once.
+pub struct Shared {
+    /// Each page's heading and lines.
+    pages: Vec<(&'static str, &'static str)>,
+    /// The first account's.
+    timelines: Vec<Arc<Timeline>>,
+    witnesses: Vec<Lazy<BTreeMap<Witness, Record>>>,
 }
 
 /// Includes those of one product.
@@ -33,6 +43,7 @@ macro_rules! packed {
             reviews: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/reviews.tsv")),
             rates: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/rates.jsonl")),
             builds: include_str!(concat!(env!("OUT_DIR"), "/", $product, "/builds.tsv")),
+            shared: std::sync::OnceLock::new(),
         }
     };
 }
@@ -82,6 +93,11 @@ impl Timeline {
         self.runs().partition_point(|(start, _)| *start <= release)
     }
 
+    /// The first release after this one in which the fact changes.
+    pub fn next_change(&self, release: usize) -> Option<usize> {
+        Some(self.runs().get(self.changes_by(release))?.0)
+    }
+
     /// Every fact that the key has had by this release.
     pub fn facts_by(&self, release: usize) -> impl Iterator<Item = &Fact> {
         let runs = self.runs().iter().take_while(move |(start, _)| *start <= release);
@@ -101,16 +117,30 @@ pub struct Shipped {
     pub rates: &'static str,
     pub builds: &'static str,
     pub releases: Vec<Release>,
-    pub timelines: Vec<Timeline>,
-    witnesses: Vec<Lazy<BTreeMap<Witness, Record>>>,
+    pub timelines: Vec<Arc<Timeline>>,
+    shared: &'static Shared,
+}
+
+fn timelines(lines: &'static str) -> Vec<Arc<Timeline>> {
+    let lines = split(lines, b'\n').filter_map(|line| line.split_once('\t'));
+    lines.map(|(key, line)| Arc::new(Timeline { key, line, runs: OnceLock::new() })).collect()
+}
+
+impl Shared {
+    fn unpack(packed: &Packed) -> Self {
+        let pages: Vec<_> =
+            split(packed.tracks, b'\x0c').map(|page| page.split_once('\n').unwrap_or_default()).collect();
+        let witnesses = split(packed.records, b'\n').map(|line| Lazy(line, OnceLock::new())).collect();
+        Self { timelines: timelines(pages[0].1), pages, witnesses }
+    }
 }
 
 impl Shipped {
-    pub fn unpack(track: Track, packed: &Packed) -> Self {
-        let mut pages = split(packed.tracks, b'\x0c').map(|page| page.split_once('\n').unwrap_or_default());
-        let first = pages.next().unwrap_or_default();
+    pub fn unpack(track: Track, packed: &'static Packed) -> Self {
+        let shared = packed.shared.get_or_init(|| Shared::unpack(packed));
         let is_own = |(heading, _): &(&str, &str)| heading.split('\t').next() == Some(track.account.name);
-        let own = if track.is_first() { (first.0, "") } else { pages.find(is_own).unwrap_or_default() };
+        let further = || shared.pages.iter().copied().find(is_own).unwrap_or_default();
+        let own = if track.is_first() { (shared.pages[0].0, "") } else { further() };
         let release = |(line, standing): (&'static str, &'static str)| {
             let mut fields = line.split('\t');
             let mut next = || fields.next().unwrap_or_default();
@@ -123,9 +153,8 @@ impl Shipped {
                 standing,
             })
         };
-        let timeline =
-            |line: &'static str| line.split_once('\t').map(|(key, line)| Timeline { key, line, runs: OnceLock::new() });
-        let mut timelines: Vec<_> = split(own.1, b'\n').chain(split(first.1, b'\n')).filter_map(timeline).collect();
+        let mut timelines = timelines(own.1);
+        timelines.extend(shared.timelines.iter().cloned());
         timelines.sort_by_key(|timeline| timeline.key);
         timelines.dedup_by_key(|timeline| timeline.key);
         Self {
@@ -136,7 +165,7 @@ impl Shipped {
             builds: packed.builds,
             releases: packed.releases.lines().zip(own.0.split('\t').skip(1)).filter_map(release).collect(),
             timelines,
-            witnesses: split(packed.records, b'\n').map(|line| Lazy(line, OnceLock::new())).collect(),
+            shared,
         }
     }
 
@@ -147,11 +176,11 @@ impl Shipped {
     }
 
     pub fn timeline(&self, key: &str) -> Option<&Timeline> {
-        self.timelines.binary_search_by(|timeline| timeline.key.cmp(key)).ok().map(|index| &self.timelines[index])
+        self.timelines.binary_search_by(|timeline| timeline.key.cmp(key)).ok().map(|index| &*self.timelines[index])
     }
 
     pub fn witnesses(&self, release: usize) -> &BTreeMap<Witness, Record> {
-        self.witnesses[self.releases[release].witnesses.expect("a history holds only releases with facts")].get()
+        self.shared.witnesses[self.releases[release].witnesses.expect("a history holds only releases with facts")].get()
     }
 
     pub fn snapshot(&self, index: usize) -> Snapshot {

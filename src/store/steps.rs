@@ -1,8 +1,9 @@
 //! How facts moved from release to release, and where that cannot be seen.
 
-use super::{History, Stretch};
+use super::History;
+use super::stretches::Piece;
 use crate::diff::{Comparison, compare};
-use crate::facts::{BlindSpot, Change, Reading, Witness, key};
+use crate::facts::{BlindSpot, Change, Evidence, Reading, Witness, key};
 use crate::parallel::map_many;
 use semver::Version;
 use std::collections::BTreeMap;
@@ -14,20 +15,26 @@ impl History {
         let mut unknown = BTreeMap::<_, Vec<_>>::new();
         let Some(newest) = self.versions().next_back() else { return unknown };
         for key in keys.iter().filter(|key| self.value(key, newest).is_none()) {
-            let last_known =
-                self.stretches(key, ..).into_iter().rfind(|stretch| stretch.evidence.reading.known().is_some());
-            unknown.entry(last_known.map(|stretch| self.version_at(stretch.releases.end - 1))).or_default().push(*key);
+            let last_known = self.pieces(key, ..).into_iter().rfind(|piece| self.is_known(key, piece));
+            unknown.entry(last_known.map(|piece| self.version_at(piece.releases.end - 1))).or_default().push(*key);
         }
         unknown
     }
 
+    fn is_known(&self, key: &str, piece: &Piece) -> bool {
+        self.evidence(key, piece).reading.known().is_some()
+    }
+
     /// Each change of `key` between releases of `range`, oldest first.
     pub fn changes(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Change> {
-        let (stretches, mut changes) = (self.stretches(key, range), Vec::new());
+        let (pieces, mut changes) = (self.pieces(key, range), Vec::new());
         // No search goes back past a change, which would find it again.
-        let mut since = 0;
-        for index in 1..stretches.len() {
-            if let Some(change) = self.change_into(key, &stretches[since..=index]) {
+        let (mut since, mut last_fact) = (0, None);
+        for (index, piece) in pieces.iter().enumerate() {
+            last_fact = piece.fact.map(|_| index).or(last_fact);
+            // With no fact on either side, a key can only be absent or unknown.
+            let may_differ = index > 0 && last_fact >= Some(since) && !piece.shares_fact_with(&pieces[index - 1]);
+            if may_differ && let Some(change) = self.change_into(key, &pieces[since..=index]) {
                 changes.push(change);
                 since = index;
             }
@@ -35,32 +42,32 @@ impl History {
         changes
     }
 
-    /// How the last of `stretches` differs from the nearest one before it that it can be compared with.
-    fn change_into(&self, key: &str, stretches: &[Stretch]) -> Option<Change> {
-        let (new, earlier) = stretches.split_last()?;
-        new.evidence.reading.known()?;
-        let (mut first, mut needs_run) = (new.releases.start, false);
-        for old in earlier.iter().rev() {
-            let is_known = old.evidence.reading.known().is_some();
-            if needs_run && old.evidence.observed.is_none() {
+    /// How the last of `pieces` differs from the nearest one before it that it can be compared with.
+    fn change_into(&self, key: &str, pieces: &[Piece]) -> Option<Change> {
+        let (last, earlier) = pieces.split_last()?;
+        let new = self.evidence(key, last);
+        new.reading.known()?;
+        let (mut first, mut needs_run) = (last.releases.start, false);
+        for piece in earlier.iter().rev() {
+            let old = self.evidence(key, piece);
+            let is_known = old.reading.known().is_some();
+            if needs_run && old.observed.is_none() {
                 continue;
             }
-            match compare(key, &old.evidence, &new.evidence) {
+            match compare(key, &old, &new) {
                 Comparison::NotCompared(_) => {}
                 // A name that was there before anything more was known of it came then.
-                Comparison::Same if !is_known => first = old.releases.start,
+                Comparison::Same if !is_known => first = piece.releases.start,
                 // The source can stay the same while a run shows a change.
-                Comparison::Same if new.evidence.observed.is_some() && old.evidence.observed.is_none() => {
-                    needs_run = true
-                }
+                Comparison::Same if new.observed.is_some() && old.observed.is_none() => needs_run = true,
                 Comparison::Same => return None,
                 Comparison::Changed(from, to) => {
-                    let (before, release) = (self.version_at(old.releases.end - 1), self.version_at(first));
+                    let (before, release) = (self.version_at(piece.releases.end - 1), self.version_at(first));
                     return Some(Change {
                         first_seen: Some(release.clone()),
                         after: (!self.follows(first, before)).then(|| before.clone()),
                         date: self.date(release).map(str::to_owned),
-                        ..crate::diff::change(key, from, to, &new.evidence)
+                        ..crate::diff::change(key, from, to, &new)
                     });
                 }
             }
@@ -78,19 +85,28 @@ impl History {
 
     /// Where `key` is unknown or cannot be compared with the release before, up to the last release that knows it.
     pub fn blind_spots(&self, key: &str) -> Vec<BlindSpot> {
-        let mut stretches = self.stretches(key, ..);
-        stretches
-            .truncate(stretches.iter().rposition(|own| own.evidence.reading.known().is_some()).map_or(0, |at| at + 1));
-        let mut spots = Vec::new();
-        for (index, Stretch { releases, evidence }) in stretches.iter().enumerate() {
-            let before = stretches[..index].last().filter(|before| before.evidence.reading.known().is_some());
-            match (evidence.reading, before.map(|before| compare(key, &before.evidence, evidence))) {
-                (Reading::Unknown(why), _) => self.add_spot(key, releases.clone(), why, &mut spots),
-                (_, Some(Comparison::NotCompared(why))) => {
-                    self.add_spot(key, releases.start..releases.start + 1, &why, &mut spots)
-                }
+        self.blind_spots_in(key, &self.pieces(key, ..))
+    }
+
+    /// The same, from the first release that has a fact for it.
+    pub fn lapses(&self, key: &str) -> Vec<BlindSpot> {
+        let pieces = self.pieces(key, ..);
+        self.blind_spots_in(key, &pieces[pieces.iter().take_while(|piece| piece.fact.is_none()).count()..])
+    }
+
+    fn blind_spots_in(&self, key: &str, pieces: &[Piece]) -> Vec<BlindSpot> {
+        let end = pieces.iter().rposition(|piece| self.is_known(key, piece)).map_or(0, |at| at + 1);
+        let (mut spots, mut before) = (Vec::new(), None::<(&Piece, Evidence)>);
+        for piece in &pieces[..end] {
+            let (evidence, start) = (self.evidence(key, piece), piece.releases.start);
+            let rival =
+                before.filter(|(own, evidence)| evidence.reading.known().is_some() && !own.shares_fact_with(piece));
+            match (evidence.reading, rival.map(|(_, before)| compare(key, &before, &evidence))) {
+                (Reading::Unknown(why), _) => self.add_spot(key, piece.releases.clone(), why, &mut spots),
+                (_, Some(Comparison::NotCompared(why))) => self.add_spot(key, start..start + 1, &why, &mut spots),
                 _ => {}
             }
+            before = Some((piece, evidence));
         }
         spots
     }

@@ -1,6 +1,7 @@
 //! A scratch machine for agentdiff to run on: its own home, PATH and system root.
 #![allow(dead_code, reason = "each suite uses its own part")]
 
+use rayon::prelude::*;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -87,6 +88,20 @@ impl Machine {
         std::fs::create_dir_all(self.path(inside).parent().unwrap()).unwrap();
         let _ = std::fs::remove_file(self.path(inside));
         std::os::unix::fs::symlink(target, self.path(inside)).unwrap();
+    }
+
+    /// Commits these files of the project on a branch, which starts from the one in use if it is new.
+    #[cfg(unix)]
+    pub fn commit(&self, branch: &str, files: &[(&str, &str)]) {
+        self.link("bin/git", which::which("git").unwrap());
+        let git = |arguments: &[&str]| {
+            let mut git = Command::new(self.path("bin/git"));
+            git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);
+            git.env_clear().envs(&self.variables).current_dir(self.path("project")).output().unwrap().status.success()
+        };
+        assert!(git(&["init"]) && (git(&["switch", branch]) || git(&["switch", "--create", branch])));
+        files.iter().for_each(|(name, text)| drop(self.write(&format!("project/{name}"), text)));
+        assert!(git(&["add", "--all"]) && git(&["commit", "--message", "A change"]));
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -182,4 +197,10 @@ pub fn ask(program: &str, arguments: &[&str]) -> String {
 pub fn node() -> &'static str {
     static NODE: LazyLock<String> = LazyLock::new(|| ask("node", &["-p", "process.execPath"]));
     &NODE
+}
+
+/// Each file of the shipped history, oldest first.
+pub fn shipped_files() -> Vec<agentdiff::facts::Snapshot> {
+    let files = agentdiff::store::versioned_files("snapshots".as_ref(), "json").unwrap();
+    files.par_iter().map(|(_, path)| agentdiff::store::read_snapshot(path).unwrap()).collect()
 }

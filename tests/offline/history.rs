@@ -1,20 +1,17 @@
 //! The shipped history, and what is published from it.
 
+use crate::common::shipped_files;
 use crate::common::{Machine, change, columns};
 use crate::fixtures::script;
 use agentdiff::claude::Claude;
 use agentdiff::facts::{Snapshot, Witness};
 use agentdiff::releases::Vendor;
-use agentdiff::store::{History, read_snapshots};
+use agentdiff::store::History;
 use serde_json::{Value, json};
-
-fn snapshots() -> Vec<Snapshot> {
-    read_snapshots("snapshots".as_ref()).unwrap()
-}
 
 #[test]
 fn the_executable_holds_every_snapshot_whole_and_current() {
-    let (history, snapshots) = (agentdiff::claude::shipped_history(), snapshots());
+    let (history, snapshots) = (agentdiff::claude::shipped_history(), shipped_files());
     assert_eq!(history.versions().len(), snapshots.len());
     for (index, snapshot) in snapshots.iter().enumerate() {
         let version = &snapshot.version;
@@ -294,5 +291,21 @@ fn the_reviews_are_sorted_and_each_is_of_a_change_in_the_history() {
         changes.filter(|change| change["reviewed"] == true).map(place).collect();
     for fields in lines[1..].iter().map(|line| line.split('\t').collect::<Vec<_>>()) {
         assert!(reviewed.contains(&format!("{}\t{}", fields[0], fields[1].rsplit(':').next().unwrap())), "{fields:?}");
+    }
+}
+
+#[test]
+fn a_folder_gives_the_same_history_as_the_executable() {
+    let machine = crate::common::Machine::new();
+    for version in ["2.1.266", "2.1.278", "2.1.280", "2.1.337", "2.1.339"] {
+        machine.write(&format!("copy/{version}.json"), std::fs::read(format!("snapshots/{version}.json")).unwrap());
+    }
+    for account in ["api", "pro", "bedrock"].map(|name| agentdiff::claude::PRODUCT.account(name).unwrap()) {
+        let shipped = History::shipped(Claude.shipped(account));
+        let mut mixed = shipped.clone();
+        mixed.put_folder(&machine.path("copy")).unwrap();
+        assert!(mixed.log(&[]) == shipped.log(&[]), "{}", account.name);
+        let version = "2.1.339".parse().unwrap();
+        assert!(mixed.snapshot(&version) == shipped.snapshot(&version), "{}", account.name);
     }
 }

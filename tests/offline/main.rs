@@ -6,6 +6,8 @@ mod common;
 #[cfg(unix)]
 mod accounts;
 mod audit;
+#[cfg(unix)]
+mod bump;
 mod catalog;
 mod claims;
 mod codex;
@@ -29,6 +31,7 @@ mod layout;
 mod made_up;
 mod names;
 mod npmrc;
+mod pins;
 mod properties;
 mod published;
 mod reading;

@@ -16,6 +16,10 @@ fn config() -> ProptestConfig {
     ProptestConfig { rng_seed, failure_persistence: None, ..given }
 }
 
+fn damaged_pin_file() -> impl Strategy<Value = (&'static str, String)> {
+    prop::sample::select(&crate::pins::FILES[..]).prop_flat_map(|(name, text)| (Just(name), mutated_text(text)))
+}
+
 fn declared(modules: &[(String, String)]) -> anyhow::Result<Testimony> {
     let read = |index: usize, text: &mut Vec<u8>| {
         *text = modules[index].1.clone().into_bytes();
@@ -198,6 +202,14 @@ proptest! {
 
 proptest! {
     #![proptest_config(config())]
+
+    #[test]
+    fn a_damaged_pin_file_gives_no_version_that_it_does_not_hold((name, text) in damaged_pin_file()) {
+        let names = &agentdiff::releases::Vendor::packaging(&agentdiff::claude::Claude).names;
+        let pins = agentdiff::pins::Format::by_name(name.as_ref()).unwrap().pins(&text, names).unwrap_or_default();
+        let bare = text.replace(['"', '\'', '\\'], "");
+        prop_assert!(pins.iter().filter_map(|pin| pin.version().ok()).all(|version| bare.contains(&version.to_string())));
+    }
 
     #[test]
     fn a_pattern_selects_what_its_description_says(pattern in "[ab*]{1,3}(\\.[ab*]{1,3}){0,2}", key in "[ab]{1,2}(\\.[ab]{1,2}){0,3}") {

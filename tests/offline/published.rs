@@ -145,7 +145,7 @@ fn every_build_of_a_release_is_opened_and_one_that_does_not_open_fails_the_job()
 fn the_history_has_the_hash_of_every_compiled_build() {
     let builds = agentdiff::store::Builds::default()
         .and_shipped(agentdiff::claude::Claude.shipped(agentdiff::claude::PRODUCT.first_account()));
-    for snapshot in agentdiff::store::read_snapshots("snapshots".as_ref()).unwrap() {
+    for snapshot in crate::common::shipped_files() {
         let has = |platform| builds.hash(&snapshot.version, platform).is_some();
         assert!(has("script") || has("linux-x64"), "{}", snapshot.version);
         if snapshot.witnesses[&agentdiff::facts::Witness::Declared].gaps.contains_key("*") {

@@ -1,10 +1,10 @@
 //! What is unknown passes neither for a change nor for silence.
 
+use crate::common::shipped_files;
 use crate::common::{Machine, columns};
 use crate::fixtures::{executable, script};
 use agentdiff::diff::diff;
 use agentdiff::facts::{Snapshot, Testimony, Witness, key};
-use agentdiff::store::read_snapshots;
 use rayon::prelude::*;
 
 /// What each experiment establishes.
@@ -20,7 +20,7 @@ const EXPERIMENTS: [&[&str]; 7] = [
 
 #[test]
 fn no_release_differs_from_itself_with_a_witness_withheld_or_an_experiment_failed() {
-    read_snapshots("snapshots".as_ref()).unwrap().par_iter().for_each(|whole| {
+    shipped_files().par_iter().for_each(|whole| {
         let [declared, observed] = [Witness::Declared, Witness::Observed].map(|witness| whole.testimony(witness));
         let mut parts =
             vec![(declared.clone(), Testimony::unheard("why")), (Testimony::unheard("why"), observed.clone())];

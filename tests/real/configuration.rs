@@ -167,3 +167,14 @@ fn a_policy_can_be_about_my_setup() {
     machine.write(SETTINGS, json!({"env": {"CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS": "20"}}).to_string());
     machine.run(&["check", ".", "--release", "2.1.358"]).exits(0);
 }
+
+#[test]
+#[ignore = "downloads real releases"]
+fn a_bump_is_told_under_the_repository_s_configuration_with_the_way_back() {
+    let machine = machine();
+    let settings = r#"{"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "haiku"}}"#;
+    machine.commit("main", &[(".tool-versions", "claude 2.1.250"), (".claude/settings.json", settings)]);
+    machine.write("project/.tool-versions", "claude 2.1.251");
+    let ran = machine.run(&["bump", "main"]).exits(0).says("from 2.1.250 to 2.1.251");
+    ran.says("The model of Explore and Plan goes").says("For the way back");
+}

@@ -10,8 +10,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from typing import ClassVar
 
 import feedparser
 import jsonschema
@@ -228,15 +231,30 @@ class Browser(unittest.TestCase):
                 self.assertTrue(Path(path).exists(), path)
 
 
+class GitHub(BaseHTTPRequestHandler):
+    """The API of a pull request that has no comments yet."""
+
+    comments: ClassVar[list[str]] = []
+
+    def do_GET(self) -> None:
+        self.send_response_only(403 if self.path == "/user" else 200)
+        self.end_headers()
+        self.wfile.write(b"[]")
+
+    def do_POST(self) -> None:
+        self.comments.append(json.loads(self.rfile.read(int(self.headers["content-length"])))["body"])
+        self.do_GET()
+
+
 class Action(unittest.TestCase):
-    def run_action(self, **inputs: str) -> tuple[int, str]:
+    def run_action(self, folder: Path = SCRATCH, /, **inputs: str) -> tuple[int, str]:
         log = SCRATCH / "log"
         log.write_text("")
         runner = {"RUNNER_TEMP": str(SCRATCH), "GITHUB_OUTPUT": str(log), "GITHUB_STEP_SUMMARY": str(log)}
         defaults = {"FROM": "", "TO": "2.1.358", "KEYS": "", "FILES": "", "FAIL": "true"}
         variables = VARIABLES | runner | defaults | inputs | {"PATH": f"{PROGRAM.parent}{os.pathsep}/usr/bin:/bin"}
         command = ["bash", str(REPOSITORY / ".github" / "action.sh")]
-        ran = subprocess.run(command, env=variables, cwd=SCRATCH, capture_output=True, text=True, check=False)
+        ran = subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True, check=False)
         return ran.returncode, ran.stdout + log.read_text()
 
     def test_a_diff_sets_the_summary_the_outputs_and_the_status(self) -> None:
@@ -256,6 +274,45 @@ class Action(unittest.TestCase):
         status, written = self.run_action(FILES="a policy.toml")
         self.assertEqual(status, 1)
         self.assertIn("::error file=a policy.toml,line=2,", written)
+
+    def test_with_no_inputs_a_shallow_checkout_of_a_pull_request_gets_a_comment(self) -> None:
+        origin, checkout = SCRATCH / "origin", SCRATCH / "checkout"
+
+        def git(*arguments: str) -> str:
+            command = [
+                "git",
+                "-C",
+                str(origin),
+                "-c",
+                "user.name=Test",
+                "-c",
+                "user.email=test@example.com",
+                *arguments,
+            ]
+            return subprocess.check_output(command, env=VARIABLES | {"PATH": os.defpath}, text=True).strip()
+
+        origin.mkdir()
+        git("init", "--quiet")
+        for name, text in [
+            ("agentdiff.toml", '[claims]\n"limit.spawn_depth" = 1'),
+            (".tool-versions", "claude 2.1.358"),
+        ]:
+            (origin / name).write_text(text)
+            git("add", name)
+            git("commit", "--quiet", "--message", name)
+        git("clone", "--quiet", "--depth=1", origin.as_uri(), str(checkout))
+        with HTTPServer(("127.0.0.1", 0), GitHub) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            address = f"http://127.0.0.1:{server.server_port}"
+            job = {"GITHUB_API_URL": address, "GITHUB_SERVER_URL": address, "GITHUB_REPOSITORY": "team/app"}
+            job |= {"GITHUB_EVENT_NAME": "pull_request", "GITHUB_REF": "refs/pull/5/merge"}
+            status, written = self.run_action(
+                checkout, GITHUB_SHA=git("rev-parse", "HEAD"), TOKEN="made-up", COMMENT="true", **job
+            )
+            server.shutdown()
+        self.assertEqual(status, 1, written)
+        self.assertIn("The policy is broken", written)
+        self.assertEqual([comment.count("The policy is broken") for comment in GitHub.comments], [1])
 
     def test_an_input_is_never_run(self) -> None:
         self.assertEqual(self.run_action(FROM="$(touch ran); touch ran", FAIL="false")[0], 2)

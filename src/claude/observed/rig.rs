@@ -3,7 +3,7 @@
 use super::login;
 use super::service::{HOSTS, Service};
 use super::setup::{Setup, Surface};
-use crate::bundle::{Bundle, Runtime};
+use crate::bundle::Bundle;
 use crate::explain::Encoding;
 use crate::lab::confine::{Launch, Sandbox};
 use crate::lab::{Certificate, Event, Failure, FixedFolder, Lab, Prepared, Run};
@@ -85,11 +85,16 @@ impl<'l> Rig<'l> {
 
     /// Node.js keeps what it has compiled only if it ends by itself, which it does in no experiment.
     pub(super) fn fill_compile_cache(&self, setup: &Setup) {
-        if self.lab.bundle.runtime == Runtime::Node
-            && let Ok(mut run) = self.start(&setup.with_arguments(&["--version"]), "")
-        {
-            while !matches!(run.next_event(), Ok(Event::Ended | Event::Request(_)) | Err(_)) {}
-        }
+        self.lab.precompile(|| {
+            if let Ok(mut run) = self.start(&setup.with_arguments(&["--version"]), "") {
+                while !matches!(run.next_event(), Ok(Event::Ended | Event::Request(_)) | Err(_)) {}
+            }
+            walkdir::WalkDir::new(self.compile_cache()).into_iter().flatten().any(|entry| entry.file_type().is_file())
+        });
+    }
+
+    fn compile_cache(&self) -> PathBuf {
+        self.lab.scratch.path().join("compile-cache")
     }
 
     /// The user's own sessions use the fixed place too. So where a sandbox cannot give a private `/tmp`, a run
@@ -118,7 +123,7 @@ impl<'l> Rig<'l> {
     fn prepare(&self, mut setup: Setup, prompt: &str, root: &Path, port: u16) -> Result<Launch> {
         let text = |path: &Path| path.display().to_string();
         let (home, project, temporary) = (root.join("home"), root.join(&setup.folder), root.join("tmp"));
-        let shared = self.lab.scratch.path().join("compile-cache");
+        let shared = self.compile_cache();
         let mut state = json!({"hasCompletedOnboarding": true, "theme": "dark", "autoUpdaterStatus": "disabled"});
         for folder in [&project, &root.join("project"), &root.join("checkout")] {
             state["projects"][text(folder)] =

@@ -1,0 +1,9 @@
+//! A change to a repository that moves a pinned release: finding the move, and telling its reviewers.
+
+mod comment;
+mod git;
+mod moves;
+
+pub use comment::{Commented, Thread};
+pub use git::Repository;
+pub use moves::{Bump, Move};
