@@ -57,5 +57,5 @@ runs:
         FAIL: ${{ inputs.fail }}
         COMMENT: ${{ inputs.comment }}
         TOKEN: ${{ inputs.token }}
-        BASE: ${{ github.event.merge_group.base_sha || github.event.before }}
+        BASE: ${{ github.event.merge_group.base_sha }}
       run: bash "$GITHUB_ACTION_PATH/.github/action.sh"

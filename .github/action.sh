@@ -8,11 +8,11 @@ fail() {
 }
 
 # A checkout usually holds one commit, and may have kept no credentials.
-fetch_unless_there() {
-  git cat-file -e "$1^{commit}" 2>/dev/null && return
+deepen_to_base() {
+  git merge-base "$BASE" "$GITHUB_SHA" >/dev/null 2>&1 && return
   # shellcheck disable=SC2016
   local helper='!f() { echo username=x-access-token; echo "password=$TOKEN"; }; f'
-  git -c "credential.$GITHUB_SERVER_URL.helper=$helper" fetch --quiet --no-tags --depth=2 -- origin "$2"
+  git -c "credential.$GITHUB_SERVER_URL.helper=$helper" fetch --quiet --no-tags --depth="$1" -- origin "$GITHUB_SHA"
 }
 
 arguments=()
@@ -39,11 +39,11 @@ else
     pull_request)
       # The event's commit merges the request into the base, which is its first parent.
       BASE=$GITHUB_SHA^
-      fetch_unless_there "$BASE" "$GITHUB_SHA"
+      deepen_to_base 2
       [ "$COMMENT" = false ] || on_summary=(--comment)
       ;;
-    merge_group | push) fetch_unless_there "$BASE" "$BASE" ;;
-    *) fail "Without 'from' or 'files', run this on pull_request, merge_group or push" ;;
+    merge_group) deepen_to_base 1000 ;;
+    *) fail "Without 'from' or 'files', run this on pull_request or merge_group" ;;
   esac
   [ -z "$KEYS" ] || arguments+=(--exit-code "${keys[@]}")
   arguments+=(-- "$BASE" "$GITHUB_SHA")

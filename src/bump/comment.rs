@@ -7,8 +7,6 @@ use reqwest::blocking::Client;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
-/// By this the comment is found again.
-const MARK: &str = "<!-- made by agentdiff bump -->\n";
 /// GitHub refuses a comment of over 65,536 characters.
 const MAX_BYTES: usize = 60_000;
 const PAGE_SIZE: usize = 100;
@@ -16,6 +14,8 @@ const MAX_PAGES: usize = 100;
 
 /// The comments of the request that a CI job runs for.
 pub struct Thread {
+    /// By this the comment is found again.
+    mark: String,
     client: Client,
     token: String,
     api: String,
@@ -35,7 +35,8 @@ pub enum Commented {
 struct Refused(StatusCode);
 
 impl Thread {
-    pub fn of_job(host: &Host) -> Result<Self> {
+    /// Steps that ask about other things, as `subject` tells, keep a comment each.
+    pub fn of_job(host: &Host, subject: &str) -> Result<Self> {
         let needed = |name: &str| host.variable(name).with_context(|| format!("--comment needs the variable {name}"));
         let pull = host.variable("GITHUB_REF").and_then(|name| name.strip_prefix("refs/pull/")?.split('/').next());
         let (token, api, comments, edits) = match (pull, host.variable("CI_MERGE_REQUEST_IID")) {
@@ -52,12 +53,13 @@ impl Thread {
             }
             _ => bail!("--comment works only in the CI job of a GitHub pull request or a GitLab merge request"),
         };
-        Ok(Self { client: plain_client()?, token: token.into(), api: api.into(), comments, edits })
+        let mark = format!("<!-- agentdiff-bump {} -->", crate::files::fingerprint(subject));
+        Ok(Self { mark, client: plain_client()?, token: token.into(), api: api.into(), comments, edits })
     }
 
     /// Without `is_news`, only an earlier comment is brought up to date, and none is begun.
     pub fn say(&self, markdown: &str, is_news: bool) -> Result<Commented> {
-        let body = format!("{MARK}{}", shortened(markdown));
+        let body = format!("{}\n{}", self.mark, shortened(markdown));
         let written = self.earlier().and_then(|earlier| match earlier {
             Some(own) if own["body"].as_str().map(str::trim) == Some(body.trim()) => Ok(Value::Null),
             Some(own) => self.ask(self.edits.0.clone(), &format!("{}/{}", self.edits.1, own["id"]), Some(&body)),
@@ -79,7 +81,7 @@ impl Thread {
         };
         let is_ours = |comment: &&Value| {
             let author = comment.get("author").unwrap_or(&comment["user"]);
-            comment["body"].as_str().is_some_and(|body| body.starts_with(MARK.trim_end()))
+            comment["body"].as_str().is_some_and(|body| body.starts_with(&self.mark))
                 && user.as_ref().map_or(author["type"] == "Bot", |user| author["id"] == user["id"])
         };
         for page in 1..=MAX_PAGES {

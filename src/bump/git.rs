@@ -3,7 +3,7 @@
 use crate::files;
 use crate::host::Host;
 use anyhow::{Context, Result, ensure};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 pub struct Repository {
@@ -14,11 +14,10 @@ pub struct Repository {
     head: Option<String>,
 }
 
-/// A file that differs, by its path from the root.
-pub struct Difference {
-    pub path: String,
-    is_new: bool,
-    is_deleted: bool,
+#[derive(Clone, Copy)]
+pub enum Side {
+    Base,
+    Head,
 }
 
 impl Repository {
@@ -33,30 +32,38 @@ impl Repository {
             found.ok().with_context(|| format!("this checkout has no commit `{name}`; fetch it first"))
         };
         let (base, tip) = (commit(base)?, commit(head.unwrap_or("HEAD"))?);
-        // A shallow checkout may lack the commits between the two.
-        repository.base = repository.line(&["merge-base", &base, &tip]).unwrap_or(base);
+        repository.base = repository
+            .line(&["merge-base", &base, &tip])
+            .ok()
+            .context("this checkout lacks the commit at which the change left its base; run `git fetch --unshallow`")?;
         repository.head = head.map(|_| tip);
         Ok(repository)
     }
 
-    pub fn differences(&self) -> Result<Vec<Difference>> {
-        let mut arguments = vec!["diff", "--name-status", "--no-renames", "-z", &self.base];
+    /// Their paths from the root.
+    pub fn differing_files(&self) -> Result<Vec<String>> {
+        let mut arguments = vec!["diff", "--name-only", "--no-renames", "-z", &self.base];
         arguments.extend(self.head.as_deref());
-        let listed = String::from_utf8_lossy(&self.run(&[&arguments[..], &["--"]].concat())?).into_owned();
-        let fields: Vec<_> = listed.split('\0').collect();
-        let difference =
-            |pair: &[&str]| Difference { path: pair[1].into(), is_new: pair[0] == "A", is_deleted: pair[0] == "D" };
-        Ok(fields.chunks_exact(2).map(difference).collect())
+        let mut listed = self.run(&[&arguments[..], &["--"]].concat())?;
+        if self.head.is_none() {
+            listed.extend(self.run(&["ls-files", "--others", "--exclude-standard", "-z"])?);
+        }
+        Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// The text on the base and on the head; nothing where the file is not there.
-    pub fn texts(&self, file: &Difference) -> Result<[Option<String>; 2]> {
-        let committed = |commit: &str| {
-            let bytes = self.run(&["cat-file", "blob", &format!("{commit}:{}", file.path)])?;
-            Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    /// Nothing where there is no such file.
+    pub fn text(&self, side: Side, path: &str) -> Result<Option<String>> {
+        let commit = match (side, &self.head) {
+            (Side::Base, _) => &self.base,
+            (Side::Head, Some(head)) => head,
+            (Side::Head, None) => {
+                let path = self.root.join(path);
+                return (files::exists(&path)? && !path.is_dir()).then(|| files::read_text(&path)).transpose();
+            }
         };
-        let head = || self.head.as_deref().map_or_else(|| files::read_text(&self.root.join(&file.path)), committed);
-        Ok([(!file.is_new).then(|| committed(&self.base)).transpose()?, (!file.is_deleted).then(head).transpose()?])
+        let entry = self.line(&["--literal-pathspecs", "ls-tree", commit, "--", path])?;
+        let [_, "blob", id] = entry.split_whitespace().take(3).collect::<Vec<_>>()[..] else { return Ok(None) };
+        Ok(Some(encoding_rs::UTF_8.decode(&self.run(&["cat-file", "blob", id])?).0.into_owned()))
     }
 
     fn line(&self, arguments: &[&str]) -> Result<String> {
@@ -67,11 +74,5 @@ impl Repository {
         let output = Command::new(&self.git).args(arguments).current_dir(&self.root).stdin(Stdio::null()).output()?;
         ensure!(output.status.success(), "git says: {}", String::from_utf8_lossy(&output.stderr).trim());
         Ok(output.stdout)
-    }
-}
-
-impl Difference {
-    pub fn folder(&self) -> &Path {
-        Path::new(&self.path).parent().unwrap_or(Path::new(""))
     }
 }

@@ -1,9 +1,9 @@
 //! From the files that differ to the releases that were left and taken.
 
-use super::git::{Difference, Repository};
+use super::git::{Repository, Side};
 use crate::pins::{Format, Names, Pin};
 use crate::render::words;
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use semver::Version;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,67 +25,83 @@ pub struct Bump {
     pub doubts: Vec<String>,
 }
 
-struct Repinned {
-    file: Difference,
-    format: Format,
-    old: BTreeSet<Pin>,
-    new: BTreeSet<Pin>,
-}
+type Pins = BTreeSet<Pin>;
+
+/// How far after a package's name a lockfile says which range it was asked for.
+const RANGE_REACH: usize = 120;
 
 impl Bump {
     pub fn find(repository: &Repository, names: &Names) -> Result<Self> {
         let (mut bump, mut repinned) = (Self::default(), Vec::new());
-        for file in repository.differences()? {
-            let path = Path::new(&file.path);
-            let is_installed = path.iter().any(|folder| folder == "node_modules");
-            let Some(format) = Format::by_name(path).filter(|_| !is_installed) else { continue };
-            let texts = repository.texts(&file)?;
-            let pins =
-                |text: &Option<String>| text.as_ref().map_or(Ok(BTreeSet::new()), |text| format.pins(text, names));
-            match (pins(&texts[0]), pins(&texts[1])) {
-                // What could not be read before is taken as not pinned, so the new pin is still checked.
-                (old, Ok(new)) => repinned.push(Repinned { file, format, old: old.unwrap_or_default(), new }),
-                (_, Err(_)) if !texts.iter().flatten().any(|text| names.are_in(text)) => {}
-                (_, Err(why)) => bump.doubts.push(format!("{}: {why:#}", file.path)),
+        for path in repository.differing_files()? {
+            let is_installed = path.split('/').any(|folder| folder == "node_modules");
+            let Some(format) = Format::by_name(Path::new(&path)).filter(|_| !is_installed) else { continue };
+            // What could not be read before is taken as not pinned, so the new pin is still checked.
+            let old = pins(repository, Side::Base, &path, format, names).unwrap_or_default();
+            match pins(repository, Side::Head, &path, format, names) {
+                Ok(new) if new == old => {}
+                Ok(new) => repinned.push((path, old, new)),
+                Err(why) => bump.doubts.push(format!("{path}: {why:#}")),
             }
         }
-        // A pin that left one file and came to another has moved with it.
-        let dropped: BTreeSet<_> = repinned.iter().filter(|own| own.new.is_empty()).flat_map(|own| &own.old).collect();
-        let mut files = BTreeMap::<_, Vec<_>>::new();
-        for own in repinned.iter().filter(|own| own.old != own.new && !own.new.is_empty()) {
-            let old = if own.old.is_empty() { dropped.clone() } else { own.old.iter().collect() };
-            match steps(&old, &own.new.iter().collect()).with_context(|| own.file.path.clone()) {
-                Ok(steps) => {
-                    steps.into_iter().for_each(|step| files.entry(step).or_default().push(own.file.path.clone()))
-                }
-                Err(_) if repinned.iter().any(|lockfile| lockfile.settles(own)) => {}
-                Err(why) => bump.doubts.push(format!("{why:#}")),
+        // A pin that left one file and came to another has moved with it, unless it is the same.
+        let dropped: Pins =
+            repinned.iter().filter(|(.., new)| new.is_empty()).flat_map(|(_, old, _)| old.clone()).collect();
+        let kept: Pins =
+            repinned.iter().filter(|(_, old, _)| old.is_empty()).flat_map(|(.., new)| new.clone()).collect();
+        let (given_up, mut files) = (&dropped - &kept, BTreeMap::<_, Vec<String>>::new());
+        for (path, old, new) in repinned.iter().filter(|(.., new)| !new.is_empty()) {
+            let (old, new) = if old.is_empty() { (&given_up, &(new - &dropped)) } else { (old, new) };
+            match steps(old, new) {
+                Ok(steps) => steps.into_iter().for_each(|step| files.entry(step).or_default().push(path.clone())),
+                Err(why) => bump.doubts.push(format!("{path}: {why:#}")),
             }
         }
-        let has_origin = |to: &Version| files.keys().any(|(from, own)| from.is_some() && own == to);
-        let told = files.iter().filter(|((from, to), _)| from.is_some() || !has_origin(to));
-        bump.moves =
-            told.map(|((from, to), files)| Move { from: from.clone(), to: to.clone(), files: files.clone() }).collect();
+        // A file that newly pins what another has moved to is part of that move.
+        for ((from, to), files) in files.into_iter().rev() {
+            match bump.moves.iter_mut().find(|moved| from.is_none() && moved.to == to) {
+                Some(moved) => moved.files.extend(files),
+                None => bump.moves.insert(0, Move { from, to, files }),
+            }
+        }
         Ok(bump)
     }
 }
 
-impl Repinned {
-    /// Whether this is the lockfile that says what the other's ranges came to.
-    fn settles(&self, other: &Self) -> bool {
-        let is_above = other.file.folder().starts_with(self.file.folder());
-        self.format.is_lockfile() && other.format == Format::Manifest && is_above && !self.new.is_empty()
+/// Those of one file, with its ranges as the nearest lockfile has settled them.
+fn pins(repository: &Repository, side: Side, path: &str, format: Format, names: &Names) -> Result<Pins> {
+    let own = repository.text(side, path)?.map_or(Ok(Pins::new()), |text| format.pins(&text, names))?;
+    let ranges: Vec<_> =
+        own.iter().filter_map(|pin| if let Pin::Loose(range) = pin { Some(range) } else { None }).collect();
+    let folders = Path::new(path).ancestors().skip(1).filter(|_| !ranges.is_empty());
+    for lockfile in folders.flat_map(|folder| format.lockfiles().iter().map(move |name| folder.join(name))) {
+        let Some(text) = repository.text(side, &lockfile.to_string_lossy().replace('\\', "/"))? else { continue };
+        let locked = Format::by_name(&lockfile).map_or(Ok(Pins::new()), |format| format.pins(&text, names))?;
+        // A lockfile that is stale, or another project's, does not have the range.
+        let has = |range: &&String| match format {
+            Format::Mise => {
+                *range == "latest" || locked.iter().all(|pin| pin.to_string().starts_with(&format!("{range}.")))
+            }
+            _ => text
+                .split(names.package)
+                .skip(1)
+                .any(|rest| rest[..rest.floor_char_boundary(RANGE_REACH)].contains(*range)),
+        };
+        if !locked.is_empty() && ranges.iter().all(has) {
+            return Ok(own.iter().filter(|pin| pin.version().is_ok()).cloned().chain(locked).collect());
+        }
     }
+    Ok(own)
 }
 
 /// A file may hold several pins, of which only some move.
-fn steps(old: &BTreeSet<&Pin>, new: &BTreeSet<&Pin>) -> Result<Vec<(Option<Version>, Version)>> {
+fn steps(old: &Pins, new: &Pins) -> Result<Vec<(Option<Version>, Version)>> {
     let (left, taken) = (old - new, new - old);
-    if left.is_empty() && taken.is_empty() {
+    if new.is_empty() {
         return Ok(Vec::new());
     }
     let to = if taken.is_empty() { new } else { &taken };
-    let to = to.iter().map(|pin| pin.version()).collect::<Result<Vec<_>>>()?;
+    let to = to.iter().map(Pin::version).collect::<Result<Vec<_>>>()?;
     let from: Vec<_> = if left.is_empty() { old } else { &left }.iter().filter_map(|pin| pin.version().ok()).collect();
     Ok(match (&from[..], &to[..]) {
         ([], _) => to.iter().map(|to| (None, (*to).clone())).collect(),

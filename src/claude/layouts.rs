@@ -15,6 +15,7 @@ pub static PACKAGING: Packaging = Packaging {
             "claude-code",
             "npm:@anthropic-ai/claude-code",
             "aqua:anthropics/claude-code",
+            "github:anthropics/claude-code",
             "http:claude",
         ],
         installers: &["claude.ai/install.sh", "claude.ai/install.ps1"],

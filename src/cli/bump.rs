@@ -11,6 +11,7 @@ use crate::hook::Hooks;
 use crate::progress::Progress;
 use crate::releases::{Audience, Rel, Resolved};
 use crate::render::{Document, Line, words};
+use crate::store::History;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -52,7 +53,8 @@ struct Answer {
 pub fn run(invocation: Invocation, arguments: &Arguments) -> Result<Status> {
     let Invocation { cli, host, tools, console } = invocation;
     let output = Output::new(cli.common.format, cli.command.formats())?;
-    let thread = arguments.comment.then(|| Thread::of_job(host)).transpose()?;
+    let subject = json!([cli.common.product, cli.common.account]).to_string();
+    let thread = arguments.comment.then(|| Thread::of_job(host, &subject)).transpose()?;
     let repository = Repository::open(host, &arguments.base, arguments.head.as_deref())?;
     let (usual, mut answer) = (tools.of_command(cli, host)?, Answer::default());
     for tool in
@@ -109,7 +111,11 @@ impl Answer {
         let session = |audience: &Audience| invocation.session_for(tool, audience.clone());
         match (team, from) {
             (Err(why), _) => add_part("accounts", Err(why)),
-            (Ok(team), None) => add_part("policy", session(&team.own).and_then(|own| verdict(&own, &policy, moved))),
+            (Ok(team), None) => {
+                add_part("policy", session(&team.own).and_then(|own| verdict(&own, &policy, moved)));
+                self.document.paragraph("No single release was pinned before, so there is none to compare it with.");
+                self.statuses.push(Status::of_comparison(false, false, true, arguments.filter.exit_code));
+            }
             (Ok(team), Some(from)) => {
                 let (old, new, filter) = (&Rel::Version(from.clone()), &Rel::Version(to.clone()), &arguments.filter);
                 add_part("policy", session(&team.own).and_then(|own| verdict(&own, &policy, moved)));
@@ -175,9 +181,16 @@ fn verdict(session: &Session, policy: &Policy, moved: &Move) -> Result<(Status, 
     Ok((status, json, Document([Document::titled(title).0, document.0].concat())))
 }
 
+/// A key that only another product has is left out, and gates nothing here.
 fn defaults(session: &Session, old: &Rel, new: &Rel, filter: &Filter) -> Result<(Status, Value, Document)> {
+    let has = |tool: &dyn Tool, key: &str| History::shipped(tool.shipped(tool.product().first_account())).has_key(key);
+    let is_another_s =
+        |key: &String| !has(session.vendor, key) && session.invocation.tools.all().iter().any(|tool| has(*tool, key));
+    let mut own = filter.clone();
+    own.keys.retain(|key| !is_another_s(key));
+    own.exit_code &= own.keys.is_empty() == filter.keys.is_empty();
     let (mut json, mut document) = Default::default();
-    let status = diff::answer(session, old, new, filter, |compared| {
+    let status = diff::answer(session, old, new, &own, |compared| {
         (json, document) = (compared.json(), compared.document());
         Ok(())
     })?;

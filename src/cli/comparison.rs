@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Filter {
     /// List variables, prompts and other details instead of counting them, and quote the release notes
     #[arg(long)]

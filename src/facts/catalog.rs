@@ -284,6 +284,7 @@ pub static CATALOG: &[Kind] = &[
             "system prompt|tool description|tool definition|tool schema|prompt footprint + {direction} + token|size|%",
         ],
         topic: &[
+            "system prompt|tool search|deferred tool + default|enabl|disabl",
             "system prompt|tool description|tool definition|tool schema|context usage|token usage|overhead|tool search + {direction}",
         ],
         ..WORDED
@@ -347,7 +348,7 @@ pub static CATALOG: &[Kind] = &[
         meaning: "The model of a call that nobody asked for: `title`, `compaction`, `page_summary` or `permission_classifier`",
         differs_by_surface: false,
         notes: &["{successor} + default", "{purpose} + {new model}|{new family} + now$|instead"],
-        topic: &["{new model}", "{purpose} + model|{families}"],
+        topic: &["{new model}", "{purpose}|side-quer|side quer|small fast|small_fast + model|{families}"],
         ..MODEL_IN_USE
     },
     Kind {

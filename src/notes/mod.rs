@@ -15,6 +15,8 @@ use std::ops::{RangeBounds, RangeInclusive};
 
 /// How many releases' notes after a change are searched for it.
 const NEARBY: usize = 5;
+/// And before it. A vendor may announce what a remote flag switches on, and make it the release's own default later.
+const EARLIER: usize = 20;
 
 #[derive(Clone, Default)]
 pub struct Finding {
@@ -92,8 +94,9 @@ impl Notes {
         };
         let own = (Excluded(before), Included(release));
         // Notes sometimes run a little ahead of the code, or behind it.
-        let ahead = self.sections.range(..=before).rev().take(if rule.is_distinctive { 2 } else { 0 }).last();
-        let ahead = (ahead.map_or(Excluded(before), |(first, _)| Included(first)), Included(before));
+        let earlier = |count| self.sections.range(..=before).rev().take(count).last();
+        let earlier = |count| (earlier(count).map_or(Excluded(before), |(first, _)| Included(first)), Included(before));
+        let ahead = earlier(if rule.is_distinctive { 2 } else { 0 });
         let later = |count| self.sections.range((Excluded(release), Unbounded)).take(count).last();
         let later = |count| (Excluded(release), Included(later(count).map_or(release, |(last, _)| last)));
         let tells = |entry: &str| rule.is_told_by(entry);
@@ -104,11 +107,12 @@ impl Notes {
             return None;
         }
         let is_touched = first(own, &|entry| rule.is_touched_by(entry)).is_some();
+        let may_be_foretold = || !change.to.is_null() && first(earlier(EARLIER), &tells).is_some();
         Some(match first(later(if rule.is_named_anywhere { usize::MAX } else { NEARBY }), &tells) {
             Some(note) if rule.is_distinctive && !is_touched => {
                 Finding { verdict: Verdict::Late(note.release.clone()), note: Some(note) }
             }
-            None if !is_touched => Finding { verdict: Verdict::Silent, note: None },
+            None if !is_touched && !may_be_foretold() => Finding { verdict: Verdict::Silent, note: None },
             _ => Finding::default(),
         })
     }

@@ -3,9 +3,34 @@
 use super::{Names, Pin};
 use regex::{Captures, Regex};
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 /// A value that is longer is no version, and could grow without bound as variables refer to each other.
 const MAX_VALUE_BYTES: usize = 1024;
+const SEPARATORS: [&str; 4] = ["&&", "||", ";", ">"];
+const INSTALLING: [&str; 3] = ["install", "i", "add"];
+
+#[derive(Clone, Default)]
+struct Variables(HashMap<String, String>);
+
+impl Variables {
+    /// One that has no value stays as it is written.
+    fn expand(&self, word: &str) -> String {
+        static REFERENCE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*)|:?\?[^}]*)?\})").expect("a valid pattern"));
+        let value = |found: &Captures| {
+            let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
+            let value = self.0.get(name).map(String::as_str).filter(|value| !value.is_empty());
+            value.or(found.get(3).map(|fallback| fallback.as_str())).unwrap_or(&found[0]).to_owned()
+        };
+        REFERENCE.replace_all(word, value).into_owned()
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        let value = Some(self.expand(value)).filter(|value| value.len() <= MAX_VALUE_BYTES);
+        self.0.insert(name.into(), value.unwrap_or_default());
+    }
+}
 
 pub fn in_dockerfile(text: &str, names: &Names) -> Vec<Pin> {
     let mut instructions = String::new();
@@ -15,44 +40,71 @@ pub fn in_dockerfile(text: &str, names: &Names) -> Vec<Pin> {
             None => instructions.extend([line, "\n"]),
         }
     }
-    in_commands(instructions.lines(), names)
-}
-
-pub fn in_commands<'c>(commands: impl Iterator<Item = &'c str>, names: &Names) -> Vec<Pin> {
-    let reference = Regex::new(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})").expect("a valid pattern");
-    let (mut variables, mut pins, mut is_named) = (HashMap::<String, String>::new(), Vec::new(), false);
-    for command in commands {
-        let (words, mut is_installer) = (words(command), false);
-        for (place, word) in words.iter().enumerate() {
-            let expanded = reference.replace_all(word, |found: &Captures| {
-                let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
-                let value = variables.get(name).map(String::as_str).filter(|value| !value.is_empty());
-                value.or(found.get(3).map(|fallback| fallback.as_str())).unwrap_or(&found[0]).to_owned()
-            });
-            let is_old_form = place == 2 && words[0].eq_ignore_ascii_case("ENV") && !words[1].contains('=');
-            let assigned = if is_old_form { Some((&*words[1], &*expanded)) } else { expanded.split_once('=') };
-            if let Some((name, value)) = assigned.filter(|(_, value)| value.len() <= MAX_VALUE_BYTES) {
-                variables.insert(name.into(), value.into());
-            } else if expanded == names.package {
-                is_named = true;
-            } else if names.installers.iter().any(|address| expanded.ends_with(address)) {
-                (is_named, is_installer) = (true, true);
-            } else if is_installer {
-                pins.extend(installer_argument(&expanded));
-            } else {
-                pins.extend(pin(&expanded, names));
+    // What comes before the first stage is a stage with no name. `shell` also has what a `RUN` assigns.
+    let (mut stages, mut stage, mut pins) = (HashMap::<String, Variables>::new(), String::new(), Vec::new());
+    let (mut variables, mut shell) = (Variables::default(), None);
+    for words in instructions.lines().map(words).filter(|words| !words.is_empty()) {
+        let operands: Vec<_> = words[1..].iter().filter(|word| !word.starts_with("--")).collect();
+        match (words[0].to_uppercase().as_str(), &operands[..]) {
+            ("FROM", [image, rest @ ..]) => {
+                let name = rest.last().map_or(" ".into(), |name| name.to_lowercase());
+                stages.insert(std::mem::replace(&mut stage, name), variables);
+                variables = stages.get(&image.to_lowercase()).cloned().unwrap_or_default();
             }
-            is_installer &= !["&&", "||", ";"].contains(&word.as_str());
+            ("ENV", [name, value]) if !name.contains('=') => variables.set(name, value),
+            ("ARG" | "ENV", _) => {
+                for operand in operands {
+                    let global = || Some((operand.as_str(), stages.get("")?.0.get(operand)?.as_str()));
+                    operand.split_once('=').or_else(global).inspect(|(name, value)| variables.set(name, value));
+                }
+            }
+            // Any other line is an instruction that may run something, or goes on in a here-document.
+            (instruction, _) => {
+                shell = shell.filter(|_| instruction != "RUN");
+                pins.extend(in_command(&words, shell.get_or_insert_with(|| variables.clone()), names));
+            }
         }
     }
-    // Beside a pin, a bare name is that of a command such as `npm ls`.
-    pins.extend((is_named && pins.is_empty()).then(|| Pin::Loose("latest".into())));
+    pins
+}
+
+pub fn in_script(script: &str, names: &Names) -> Vec<Pin> {
+    in_command(&words(script), &mut Variables::default(), names)
+}
+
+fn in_command(words: &[String], variables: &mut Variables, names: &Names) -> Vec<Pin> {
+    let (mut pins, mut installed, mut runs_installer) = (Vec::new(), Vec::new(), false);
+    for command in words.split(|word| SEPARATORS.contains(&word.as_str())) {
+        let (mut is_installing, mut takes_version) = (false, false);
+        for (place, word) in command.iter().enumerate() {
+            if let Some((name, value)) = word.split_once('=').filter(|(name, _)| !name.contains(['-', '@'])) {
+                variables.set(name, value);
+                continue;
+            }
+            let word = variables.expand(word.strip_prefix("--package=").unwrap_or(word));
+            if names.installers.iter().any(|address| word.ends_with(address)) {
+                (runs_installer, takes_version) = (true, true);
+            } else if INSTALLING.contains(&word.as_str()) {
+                is_installing = true;
+                // The product's own command can install another release.
+                takes_version |= place > 0 && names.tools.contains(&command[place - 1].as_str());
+            } else if takes_version {
+                installed.extend(installer_argument(&word));
+            } else if word != names.package || is_installing {
+                pins.extend(pin(&word, names));
+            }
+        }
+    }
+    pins.extend(installed.pop().or(runs_installer.then(|| Pin::parse("latest"))));
     pins
 }
 
 fn words(command: &str) -> Vec<String> {
-    let command = command.split(" #").next().unwrap_or_default().replace(';', " ; ").replace("&&", " && ");
-    let words = command.split([' ', '\t', ',', '[', ']', '(', ')']).filter(|word| !word.is_empty());
+    let command = command.split(" #").next().unwrap_or_default();
+    let spaced = SEPARATORS.iter().fold(command.to_owned(), |text, sign| text.replace(sign, &format!(" {sign} ")));
+    // A pipe leads on to the shell that takes an installer's arguments.
+    let spaced = spaced.replace("||", ";").replace("@ > ", "@>");
+    let words = spaced.split([' ', '\t', ',', '[', ']', '(', ')', '|']).filter(|word| !word.is_empty());
     words.map(|word| word.replace(['"', '\''], "")).collect()
 }
 
@@ -65,4 +117,15 @@ fn pin(word: &str, names: &Names) -> Option<Pin> {
     // A tool's short name also stands before the `@` of an address.
     let of_tool = || names.tools.iter().find_map(|tool| Pin::of_spec(word, tool)).filter(|pin| pin.version().is_ok());
     Pin::of_spec(word, names.package).or_else(of_tool)
+}
+
+/// A file that builds an image may set the Dockerfile's argument, which by custom is the tool's name and `_VERSION`.
+pub fn in_build_arguments(text: &str, names: &Names) -> Vec<Pin> {
+    let settings = text.lines().filter(|line| !line.trim_start().starts_with(['#', '/']));
+    let arguments: Vec<_> =
+        names.tools.iter().map(|tool| regex::escape(&tool.to_uppercase().replace('-', "_"))).collect();
+    let setting = format!(r#"\b(?:{})_VERSION["']?\s*[:=]\s*["']?([^\s"',]+)"#, arguments.join("|"));
+    let setting = Regex::new(&setting).expect("a valid pattern");
+    let pin = |found: Captures| Pin::parse(&Variables::default().expand(&found[1]));
+    settings.flat_map(|line| setting.captures_iter(line)).map(pin).collect()
 }

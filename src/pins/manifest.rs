@@ -3,8 +3,9 @@
 use super::{Names, Pin, commands};
 use serde_json::Value;
 
-const DEPENDENCIES: [&str; 3] = ["/dependencies", "/devDependencies", "/optionalDependencies"];
-const OVERRIDES: [&str; 3] = ["/overrides", "/resolutions", "/pnpm/overrides"];
+const DEPENDENCIES: &[&str] = &["/dependencies", "/devDependencies", "/optionalDependencies"];
+const OVERRIDES: &[&str] = &["/overrides", "/resolutions", "/pnpm/overrides"];
+const CATALOGS: &[&str] = &["/catalog", "/workspaces/catalog"];
 
 pub fn pins(manifest: &Value, names: &Names) -> Vec<Pin> {
     if manifest["name"] == names.package {
@@ -12,18 +13,25 @@ pub fn pins(manifest: &Value, names: &Names) -> Vec<Pin> {
     }
     let listed = |tables: &[&str]| -> Vec<Pin> {
         let entries = tables.iter().filter_map(|table| manifest.pointer(table)?.as_object()).flatten();
-        entries.filter_map(|(name, wanted)| pin(name, wanted.as_str()?, names.package)).collect()
+        entries
+            .filter_map(|(name, wanted)| pin(name, wanted.get(".").unwrap_or(wanted).as_str()?, names.package))
+            .collect()
     };
+    let mut pins =
+        [OVERRIDES, DEPENDENCIES, CATALOGS].map(listed).into_iter().find(|pins| !pins.is_empty()).unwrap_or_default();
     let scripts = manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
-    let by_rank = [listed(&OVERRIDES), listed(&DEPENDENCIES), commands::in_commands(scripts, names)];
-    by_rank.into_iter().find(|pins| !pins.is_empty()).unwrap_or_default()
+    pins.extend(scripts.flat_map(|script| commands::in_script(script, names)));
+    pins
 }
 
 fn pin(name: &str, wanted: &str, package: &str) -> Option<Pin> {
     match wanted {
         // An override that only points at the dependency.
         _ if wanted.starts_with('$') => None,
-        _ if wanted.starts_with("npm:") => Pin::of_spec(wanted, package),
-        _ => (name.strip_prefix("**/").unwrap_or(name) == package).then(|| Pin::parse(wanted)),
+        _ if wanted.starts_with("npm:") && wanted.contains('@') => Pin::of_spec(wanted, package),
+        // An override may say which of the package's ranges it is for.
+        _ => {
+            Pin::of_spec(name.trim_start_matches("**/"), package).map(|_| Pin::parse(wanted.trim_start_matches("npm:")))
+        }
     }
 }

@@ -70,6 +70,8 @@ impl std::fmt::Display for Pin {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Exact(version) => version.fmt(out),
+            // An address may hold a password.
+            Self::Loose(text) if let Some((scheme, _)) = text.split_once("://") => write!(out, "{scheme}://…"),
             Self::Loose(text) => text.fmt(out),
         }
     }
@@ -84,6 +86,8 @@ pub enum Format {
     BunLock,
     BinaryBunLock,
     Dockerfile,
+    /// Of a dev container, or of Compose.
+    BuildArguments,
     ToolVersions,
     Mise,
 }
@@ -92,6 +96,7 @@ impl Format {
     pub fn by_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?.to_lowercase();
         let words: Vec<_> = name.split(['.', '-', '_']).collect();
+        let is_named = |word: &str| words[0] == word || name.ends_with(word);
         let is_in_mise = || path.iter().rev().skip(1).take(2).any(|folder| folder == "mise" || folder == ".mise");
         Some(match name.as_str() {
             "package.json" => Self::Manifest,
@@ -104,7 +109,11 @@ impl Format {
             "mise.lock" => Self::Mise,
             _ if name.ends_with(".toml") => (words.contains(&"mise") || is_in_mise()).then_some(Self::Mise)?,
             _ if name.ends_with(".md") || name.ends_with(".dockerignore") => return None,
-            _ if words.contains(&"dockerfile") || words.contains(&"containerfile") => Self::Dockerfile,
+            _ if is_named("dockerfile") || is_named("containerfile") => Self::Dockerfile,
+            "devcontainer.json" | ".devcontainer.json" => Self::BuildArguments,
+            _ if words.contains(&"compose") && (name.ends_with(".yaml") || name.ends_with(".yml")) => {
+                Self::BuildArguments
+            }
             _ => return None,
         })
     }
@@ -126,16 +135,21 @@ impl Format {
         })
     }
 
-    /// Whether it records what ranges in other files came to.
-    pub fn is_lockfile(self) -> bool {
-        matches!(self, Self::NpmLock | Self::PnpmLock | Self::YarnLock | Self::BunLock)
+    /// The names of the files that record what this one's ranges came to.
+    pub fn lockfiles(self) -> &'static [&'static str] {
+        match self {
+            Self::Manifest => &["npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"],
+            Self::Mise => &["mise.lock"],
+            _ => &[],
+        }
     }
 
     pub fn pins(self, text: &str, names: &Names) -> Result<BTreeSet<Pin>> {
         let pins = match self {
-            Self::BinaryBunLock => bail!("it is binary; `bun install --save-text-lockfile` writes bun.lock"),
+            Self::BuildArguments => commands::in_build_arguments(text, names),
             // A fault in a file that has nothing to do with the product is none of our business.
-            _ if !names.are_in(text) => Vec::new(),
+            _ if !self.may_name(text, names) => Vec::new(),
+            Self::BinaryBunLock => bail!("it is binary; `bun install --save-text-lockfile` writes bun.lock"),
             _ if text.lines().any(|line| line.starts_with("<<<<<<< ")) => {
                 bail!("it has a merge conflict; resolve that")
             }
@@ -149,11 +163,11 @@ impl Format {
         };
         Ok(pins.into_iter().collect())
     }
-}
 
-impl Names {
-    pub fn are_in(&self, text: &str) -> bool {
-        self.tools.iter().chain(self.installers).chain([&self.package]).any(|name| text.contains(name))
+    fn may_name(self, text: &str, names: &Names) -> bool {
+        let takes_commands = matches!(self, Self::Manifest | Self::Dockerfile | Self::ToolVersions | Self::Mise);
+        text.contains(names.package)
+            || takes_commands && names.tools.iter().chain(names.installers).any(|name| text.contains(name))
     }
 }
 

@@ -19,7 +19,9 @@ pub fn tool_versions(format: Format, text: &str) -> Result<Vec<(String, String)>
 }
 
 pub fn pins(format: Format, text: &str, names: &Names) -> Result<Vec<Pin>> {
-    let own = tool_versions(format, text)?.into_iter().filter(|(tool, _)| names.tools.contains(&tool.as_str()));
+    let own = tool_versions(format, text)?
+        .into_iter()
+        .filter(|(tool, _)| names.tools.contains(&tool.split('[').next().unwrap_or(tool)));
     // A tool that comes from a git repository may go by its tag, such as `rust-v1.2.3`.
     Ok(own.map(|(_, wanted)| Pin::parse(wanted.rsplit_once("-v").map_or(&wanted, |(_, version)| version))).collect())
 }

@@ -14,7 +14,9 @@ fn manifest(wanted: &str) -> String {
 fn lockfile(versions: &[&str]) -> String {
     let entry =
         |(place, version)| (format!("{place}/node_modules/@anthropic-ai/claude-code"), json!({"version": version}));
-    json!({"packages": versions.iter().enumerate().map(entry).collect::<Value>()}).to_string()
+    let mut packages: Value = versions.iter().enumerate().map(entry).collect();
+    packages["app"] = json!({"dependencies": {"@anthropic-ai/claude-code": "^2.1.0 || ^2.1.300"}});
+    json!({"packages": packages}).to_string()
 }
 
 /// A repository whose branch `main` has these files. Nothing is downloaded, so no configuration can be tried.
@@ -45,7 +47,7 @@ fn each_move_is_told_once() {
         &[("app/package.json", &manifest("^2.1.0")), ("package-lock.json", &lockfile(&["2.1.200", "2.1.266"]))],
         &[("app/package.json", &manifest("^2.1.300")), ("package-lock.json", &lockfile(&["2.1.200", "2.1.318"]))],
     );
-    assert_eq!(ranges, (vec![r#"claude 2.1.266 2.1.318 ["package-lock.json"]"#.into()], json!([])));
+    assert_eq!(ranges, (vec![r#"claude 2.1.266 2.1.318 ["app/package.json","package-lock.json"]"#.into()], json!([])));
     let elsewhere = moves(
         &[("package.json", &old)],
         &[("package.json", "{}"), (".tool-versions", "claude 2.1.318\ncodex 0.144.0")],
@@ -54,6 +56,30 @@ fn each_move_is_told_once() {
         elsewhere.0,
         [r#"claude 2.1.266 2.1.318 [".tool-versions"]"#, r#"codex null 0.144.0 [".tool-versions"]"#]
     );
+}
+
+#[test]
+fn a_pin_that_is_only_written_otherwise_has_not_moved() {
+    let none = (Vec::new(), json!([]));
+    let locked = [("package.json", &*manifest("^2.1.0")), ("package-lock.json", &*lockfile(&["2.1.318"]))];
+    assert_eq!(moves(&locked, &[("package.json", &manifest("2.1.318"))]), none);
+    assert_eq!(moves(&locked, &[("package.json", &manifest("^2.1.300"))]), none);
+    assert_ne!(moves(&locked, &[("tools/package.json", &manifest("latest"))]).1, json!([]));
+    let [one, other] = ["claude 2.1.266", "claude 2.1.318"];
+    let moved =
+        [("a/.tool-versions", ""), ("b/.tool-versions", ""), ("c/.tool-versions", one), ("d/.tool-versions", other)];
+    assert_eq!(moves(&[("a/.tool-versions", one), ("b/.tool-versions", other)], &moved), none);
+}
+
+#[test]
+fn a_gate_needs_a_release_on_both_sides_and_only_its_own_keys() {
+    let machine = repository(&[(".tool-versions", "claude latest\ncodex 0.143.0")]);
+    machine.write("project/.tool-versions", "claude 2.1.318\ncodex 0.143.0");
+    machine.run(&["bump", "main"]).exits(0).says("none to compare it with");
+    machine.run(&["bump", "main", "--exit-code"]).exits(3);
+    machine.write("project/.tool-versions", "claude latest\ncodex 0.144.0");
+    let gate = machine.run(&["bump", "main", "--exit-code", "--key", "agent.Explore.model"]);
+    gate.exits(3).says("Codex 0.143.0").says("No answer on the configuration");
 }
 
 #[test]
@@ -150,8 +176,9 @@ fn one_comment_is_kept_up_to_date_on_github() {
     machine.set("GITHUB_REF", "refs/pull/5/merge");
     machine.set("GITHUB_REPOSITORY", "team/app");
     machine.set("GITHUB_TOKEN", "made-up");
+    let mark = agentdiff::files::fingerprint(r#"[null,["api"]]"#);
     let imitation =
-        |id| json!({"id": id, "body": "<!-- made by agentdiff bump -->\nAll fine", "user": {"type": "User"}});
+        |id| json!({"id": id, "body": format!("<!-- agentdiff-bump {mark} -->\nAll fine"), "user": {"type": "User"}});
     forge.lock().unwrap().comments.extend((0..100).map(imitation));
     for (version, writes, says) in [
         ("2.1.266", 0, "All fine"),
@@ -169,6 +196,8 @@ fn one_comment_is_kept_up_to_date_on_github() {
         forge.lock().unwrap().writes[..2],
         ["POST /repos/team/app/issues/5/comments", "PATCH /repos/team/app/issues/comments/100"]
     );
+    machine.run(&["bump", "main", "--comment", "--product", "codex"]).exits(0);
+    assert_eq!(forge.lock().unwrap().writes.len(), 3);
     forge.lock().unwrap().is_read_only = true;
     comment_on(&machine, "2.1.318").exits(3).says("the token may not comment");
     machine.set("GITHUB_TOKEN", "expired");

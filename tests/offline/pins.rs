@@ -3,7 +3,21 @@
 use crate::common::{Machine, Ran};
 
 /// Each pins 2.1.318 of Claude Code, and says nothing of Codex.
-pub const FILES: [(&str, &str); 19] = [
+pub const FILES: [(&str, &str); 24] = [
+    (
+        "package.json",
+        r#"{"dependencies": {"@anthropic-ai/claude-code": "2.1.1"}, "resolutions": {"@anthropic-ai/claude-code@npm:2.1.1": "2.1.318"}}"#,
+    ),
+    (
+        "Dockerfile",
+        "ARG V=2.1.318\nFROM a AS one\nARG V=2.1.1\nFROM a\nARG V\nRUN V=2.1.2 true\nRUN npx --package=@anthropic-ai/claude-code@${V:?}\n",
+    ),
+    ("Dockerfile", "FROM a AS one\nENV V=2.1.318\nFROM one\nRUN curl https://claude.ai/install.sh|bash -s $V >$LOG\n"),
+    ("Dockerfile", "FROM a\nRUN curl https://claude.ai/install.sh | bash && claude install 2.1.318\n"),
+    (
+        "devcontainer.json",
+        "{\"build\": {\"args\": {\n// \"CLAUDE_CODE_VERSION\": \"1.0.0\"\n\"CLAUDE_CODE_VERSION\": \"2.1.318\"}}}",
+    ),
     (
         "package.json",
         r#"{"devDependencies": {"@anthropic-ai/claude-code": "2.1.318", "@anthropic-ai/claude-code-extra": "1.0.0"}}"#,
@@ -79,7 +93,7 @@ fn each_format_names_its_release_however_it_is_saved() {
 
 #[test]
 fn a_copy_under_another_name_is_told_by_its_content() {
-    for (_, text) in FILES.iter().filter(|(name, _)| *name != ".tool-versions") {
+    for (_, text) in FILES.iter().filter(|(name, _)| ![".tool-versions", "devcontainer.json"].contains(name)) {
         show("old", text, &[]).exits(0).says("Claude Code 2.1.318");
     }
 }
@@ -120,7 +134,14 @@ fn what_is_no_single_release_is_refused_with_its_cause() {
         ("Dockerfile", &install("@$V"), "`$V` is a variable with no value"),
         ("Dockerfile", &(install("@2.1.1") + &install("@2.1.2")), "pins both 2.1.1 and 2.1.2"),
         ("Dockerfile", &format!("<<<<<<< ours\n{}", install("@2.1.1")), "merge conflict"),
-        ("bun.lockb", "\0", "--save-text-lockfile"),
+        ("Dockerfile", &(install("@2.1.1") + &install("")), "`latest` is a tag"),
+        ("Dockerfile", &install("@>=2.1.1"), "`>=2.1.1` is a range"),
+        (
+            "package.json",
+            r#"{"dependencies": {"@anthropic-ai/claude-code": "https://a:hush@b.test/c"}}"#,
+            "`https://…` is a",
+        ),
+        ("bun.lockb", "\0@anthropic-ai/claude-code", "--save-text-lockfile"),
     ] {
         show(name, text, &[]).exits(2).says(cause);
     }
