@@ -30,4 +30,4 @@ for built in target/distrib/*-dist-manifest.json; do
   esac
 done
 dist build --artifacts=global "${targets[@]}"
-cargo npm generate --clean --target-dir=target/unpacked "${targets[@]}"
+cargo npm generate --clean --out-dir=target/npm --target-dir=target/unpacked "${targets[@]}"
