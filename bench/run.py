@@ -126,6 +126,8 @@ def stored(bench: Bench) -> None:
         ["current"],
         ["hook"],
         ["explain"],
+        ["0.2.9", "2.1.337"],
+        ["changelog"],
     ]:
         faster(f"`{' '.join(command)}`, stored", bench.ours(*command, runs=51), yardstick)
 
@@ -191,6 +193,17 @@ def checking(bench: Bench) -> None:
     row("`check` of 1,000 posts, against `cat`", check, read, f"{check.seconds / read.seconds:.1f}x as long")
 
 
+def updating(bench: Bench) -> None:
+    folder, stamp = bench.scratch / "stamped", bench.output(bench.program, "stamp", "2.1.356", "*.model", "limit.*")
+
+    def write_posts() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        inputs.posts(folder, 10_000, stamp)
+
+    update = bench.ours("check", folder, "--release", "2.1.358", "--update", runs=1, before=write_posts)
+    row("`check --update` of 10,000 posts", update, "", "")
+
+
 def auditing(bench: Bench) -> None:
     inputs.transcripts(bench.home / ".claude", 500)
     ccusage = [bench.options.ccusage, "claude", "daily", "--json", "--offline"]
@@ -244,9 +257,7 @@ def others(bench: Bench) -> None:
         "list",
         "stamp 2.1.318",
         "2.1.266 2.1.318 --account all",
-        "0.2.9 2.1.337",
         "log *",
-        "changelog",
         "site --out site",
         "2.1.266 2.1.358 --mine",
     ]:
@@ -256,7 +267,7 @@ def others(bench: Bench) -> None:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in [reading, recognising, stored, running, codex, checking, auditing, scaling, others]
+        for part in [reading, recognising, stored, running, codex, checking, updating, auditing, scaling, others]
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"of: {', '.join(parts)}")

@@ -25,7 +25,7 @@ jobs:
       - id: claude
         continue-on-error: true
         run: |
-          agentdiff snapshot .. --out snapshots --notes official --strict
+          agentdiff snapshot 2.1.358.. --out snapshots --notes official --strict
           # Fails if one platform's build of a new release does not open.
           agentdiff snapshot 2.1.339.. --out snapshots --builds
           agentdiff snapshot 2.1.358.. --out snapshots --rates

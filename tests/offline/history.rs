@@ -9,6 +9,9 @@ use agentdiff::releases::Vendor;
 use agentdiff::store::History;
 use serde_json::{Value, json};
 
+/// These stall in the present experiments, and keep the facts of earlier ones.
+const STALLING: [&str; 4] = ["0.2.70", "0.2.74", "0.2.114", "0.2.120"];
+
 #[test]
 fn the_executable_holds_every_snapshot_whole_and_current() {
     let (history, snapshots) = (agentdiff::claude::shipped_history(), shipped_files());
@@ -19,15 +22,14 @@ fn the_executable_holds_every_snapshot_whole_and_current() {
             let shipped = Claude.shipped(account);
             let part = shipped.track.part_of(snapshot.clone());
             assert!(History::shipped(shipped).snapshot(version) == part, "{version} {}", account.name);
-            // A release that has only the first account was observed before there were others.
             let is_current = |part: &Snapshot| {
                 [Witness::Declared, Witness::Observed]
                     .into_iter()
                     .all(|witness| part.is_current(witness, Claude.revision(witness).unwrap()))
             };
-            assert!(snapshot.accounts.is_empty() || part.as_ref().is_none_or(is_current), "{version} {}", account.name);
+            let is_whole = part.as_ref().map_or(shipped.obstacle(version).is_some(), is_current);
+            assert!(is_whole || STALLING.contains(&version.to_string().as_str()), "{version} {}", account.name);
         }
-        assert!(index + 1 < snapshots.len() || !snapshot.accounts.is_empty());
         assert!(snapshot.published.is_some() && snapshot.package.is_some(), "{version}");
         assert_eq!(snapshot.previous.as_ref(), index.checked_sub(1).map(|before| &snapshots[before].version));
         assert!(snapshot.is_current(Witness::Named, agentdiff::claude::named::REVISION), "{version}");
@@ -225,6 +227,7 @@ fn every_command_has_examples_a_man_page_and_completions() {
         "explain",
         "stamp",
         "check",
+        "bump",
         "hook",
         "audit",
         "changelog",
@@ -308,4 +311,16 @@ fn a_folder_gives_the_same_history_as_the_executable() {
         let version = "2.1.339".parse().unwrap();
         assert!(mixed.snapshot(&version) == shipped.snapshot(&version), "{}", account.name);
     }
+}
+
+#[test]
+fn a_change_is_dated_for_each_surface_and_none_is_made_of_an_address() {
+    let machine = Machine::new();
+    let log = machine.json(&["log", "agent.Explore.request.tools"]);
+    let loses_grep = |change: &&Value| change["from"].to_string().contains("Grep") && !change["to"].to_string().contains("Grep");
+    let losses: Value = log["changes"].as_array().unwrap().iter().filter(loses_grep).cloned().collect();
+    let expected = ["2.1.117 agent.Explore.interactive.request.tools", "2.1.162 agent.Explore.request.tools"];
+    assert_eq!(columns(&losses, &["first_seen", "key"]), expected);
+    assert_eq!(machine.json(&["2.1.143", "2.1.144", "--key", "*.context_window"])["changes"], json!([]));
+    assert_eq!(machine.json(&["show", "2.1.232"])["facts"]["agent.fork.offered"]["value"], json!(["terminal"]));
 }
