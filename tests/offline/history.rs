@@ -317,7 +317,8 @@ fn a_folder_gives_the_same_history_as_the_executable() {
 fn a_change_is_dated_for_each_surface_and_none_is_made_of_an_address() {
     let machine = Machine::new();
     let log = machine.json(&["log", "agent.Explore.request.tools"]);
-    let loses_grep = |change: &&Value| change["from"].to_string().contains("Grep") && !change["to"].to_string().contains("Grep");
+    let loses_grep =
+        |change: &&Value| change["from"].to_string().contains("Grep") && !change["to"].to_string().contains("Grep");
     let losses: Value = log["changes"].as_array().unwrap().iter().filter(loses_grep).cloned().collect();
     let expected = ["2.1.117 agent.Explore.interactive.request.tools", "2.1.162 agent.Explore.request.tools"];
     assert_eq!(columns(&losses, &["first_seen", "key"]), expected);
