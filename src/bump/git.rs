@@ -3,18 +3,29 @@
 use crate::files;
 use crate::host::Host;
 use anyhow::{Context, Result, ensure};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::rc::Rc;
 
+#[derive(Default)]
 pub struct Repository {
     git: PathBuf,
     root: PathBuf,
     base: String,
     /// Nothing for the files as they are on disk.
     head: Option<String>,
+    /// Their paths from the root.
+    pub differing_files: Vec<String>,
+    /// One lockfile serves many manifests, and both products.
+    texts: RefCell<HashMap<(Side, String), Text>>,
 }
 
-#[derive(Clone, Copy)]
+/// Nothing where there is no such file.
+type Text = Option<Rc<str>>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Side {
     Base,
     Head,
@@ -24,7 +35,7 @@ impl Repository {
     /// Compares from where `head` left `base`, so that what `base` has done since does not count.
     pub fn open(host: &Host, base: &str, head: Option<&str>) -> Result<Self> {
         let git = host.programs("git").into_iter().next().context("this command needs git, and none is on PATH")?;
-        let mut repository = Self { git, root: host.folder.clone(), base: String::new(), head: None };
+        let mut repository = Self { git, root: host.folder.clone(), ..Self::default() };
         let root = repository.line(&["rev-parse", "--show-toplevel"]);
         repository.root = root.context("run this command in a checkout of the repository")?.into();
         let commit = |name: &str| {
@@ -37,11 +48,11 @@ impl Repository {
             .ok()
             .context("this checkout lacks the commit at which the change left its base; run `git fetch --unshallow`")?;
         repository.head = head.map(|_| tip);
+        repository.differing_files = repository.list_differing_files()?;
         Ok(repository)
     }
 
-    /// Their paths from the root.
-    pub fn differing_files(&self) -> Result<Vec<String>> {
+    fn list_differing_files(&self) -> Result<Vec<String>> {
         let mut arguments = vec!["diff", "--name-only", "--no-renames", "-z", &self.base];
         arguments.extend(self.head.as_deref());
         let mut listed = self.run(&[&arguments[..], &["--"]].concat())?;
@@ -51,8 +62,15 @@ impl Repository {
         Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// Nothing where there is no such file.
-    pub fn text(&self, side: Side, path: &str) -> Result<Option<String>> {
+    pub fn text(&self, side: Side, path: &str) -> Result<Text> {
+        let (mut texts, place) = (self.texts.borrow_mut(), (side, path.to_owned()));
+        if !texts.contains_key(&place) {
+            texts.insert(place.clone(), self.read(side, path)?.map(Rc::from));
+        }
+        Ok(texts[&place].clone())
+    }
+
+    fn read(&self, side: Side, path: &str) -> Result<Option<String>> {
         let commit = match (side, &self.head) {
             (Side::Base, _) => &self.base,
             (Side::Head, Some(head)) => head,

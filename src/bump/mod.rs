@@ -3,7 +3,9 @@
 mod comment;
 mod git;
 mod moves;
+mod team;
 
 pub use comment::{Commented, Thread};
 pub use git::Repository;
 pub use moves::{Bump, Move};
+pub use team::{Team, own_keys};

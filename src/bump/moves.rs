@@ -33,15 +33,17 @@ const RANGE_REACH: usize = 120;
 impl Bump {
     pub fn find(repository: &Repository, names: &Names) -> Result<Self> {
         let (mut bump, mut repinned) = (Self::default(), Vec::new());
-        for path in repository.differing_files()? {
+        for path in &repository.differing_files {
             let is_installed = path.split('/').any(|folder| folder == "node_modules");
-            let Some(format) = Format::by_name(Path::new(&path)).filter(|_| !is_installed) else { continue };
-            // What could not be read before is taken as not pinned, so the new pin is still checked.
-            let old = pins(repository, Side::Base, &path, format, names).unwrap_or_default();
-            match pins(repository, Side::Head, &path, format, names) {
-                Ok(new) if new == old => {}
-                Ok(new) => repinned.push((path, old, new)),
-                Err(why) => bump.doubts.push(format!("{path}: {why:#}")),
+            let Some(format) = Format::by_name(Path::new(path)).filter(|_| !is_installed) else { continue };
+            match [Side::Base, Side::Head].map(|side| pins(repository, side, path, format, names)) {
+                [_, Err(why)] => bump.doubts.push(format!("{path}: {why:#}")),
+                [Err(why), Ok(new)] => {
+                    bump.doubts.push(format!("{path}, as it was before this change: {why:#}"));
+                    // The new pin can still be held to the policy.
+                    repinned.push((path, Pins::new(), new));
+                }
+                [Ok(old), Ok(new)] => repinned.extend((new != old).then_some((path, old, new))),
             }
         }
         // A pin that left one file and came to another has moved with it, unless it is the same.
@@ -53,7 +55,7 @@ impl Bump {
         for (path, old, new) in repinned.iter().filter(|(.., new)| !new.is_empty()) {
             let (old, new) = if old.is_empty() { (&given_up, &(new - &dropped)) } else { (old, new) };
             match steps(old, new) {
-                Ok(steps) => steps.into_iter().for_each(|step| files.entry(step).or_default().push(path.clone())),
+                Ok(steps) => steps.into_iter().for_each(|step| files.entry(step).or_default().push(path.to_string())),
                 Err(why) => bump.doubts.push(format!("{path}: {why:#}")),
             }
         }

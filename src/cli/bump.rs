@@ -3,15 +3,13 @@ use super::output::Output;
 use super::products::{PRODUCTS, Tool};
 use super::{Invocation, Session, Status, check, diff};
 use crate::audit::Selection;
-use crate::bump::{Bump, Commented, Move, Repository, Thread};
+use crate::bump::{Bump, Commented, Move, Repository, Team, Thread, own_keys};
 use crate::check::Policy;
 use crate::claude::Claude;
-use crate::facts::Account;
 use crate::hook::Hooks;
 use crate::progress::Progress;
-use crate::releases::{Audience, Rel, Resolved};
+use crate::releases::{Rel, Resolved, Vendor};
 use crate::render::{Document, Line, words};
-use crate::store::History;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -63,7 +61,7 @@ pub fn run(invocation: Invocation, arguments: &Arguments) -> Result<Status> {
         let Bump { moves, doubts } = Bump::find(&repository, &tool.packaging().names)?;
         if !doubts.is_empty() {
             answer.statuses.push(Status::NotEstablished);
-            answer.document.title(format!("Which release of {} is now pinned cannot be told", tool.product().name));
+            answer.document.title(format!("How this change moves {} cannot be told", tool.product().name));
             answer.document.bullets(doubts.iter().map(Line::from).collect());
             answer.doubts.extend(doubts);
         }
@@ -83,6 +81,8 @@ pub fn run(invocation: Invocation, arguments: &Arguments) -> Result<Status> {
     Ok(Status::of_all(answer.statuses))
 }
 
+type Part = Result<(Status, Value, Document)>;
+
 impl Answer {
     /// A part that fails is reported in its place, so that no earlier comment stands for this release.
     fn add(&mut self, invocation: Invocation, tool: &dyn Tool, moved: &Move, arguments: &Arguments) {
@@ -91,77 +91,59 @@ impl Answer {
         self.document.title(format!("This change moves {} {from_text}to {to}", product.name));
         self.document.paragraph(format!("It is pinned in {}.", words::short_list(files, 5)));
         let mut json = json!({"product": product.id, "from": from, "to": to, "files": files});
-        let (host, named) = (invocation.host, arguments.policy.as_deref());
-        let mut policy = Policy::find(host, product, &PRODUCTS, Claude.project_folder(), named);
-        policy.files.iter_mut().for_each(|file| file.path = host.shorten_in_project(&file.path).into());
-        let team = team(invocation, tool, &policy);
-        let mut add_part = |name: &str, part: Result<(Status, Value, Document)>| match part {
-            Ok((status, own, document)) => {
-                json[name] = own;
-                self.statuses.push(status);
-                self.document.add_below(document);
+        let parts = self.parts(invocation, tool, moved, arguments).unwrap_or_else(|why| vec![("accounts", Err(why))]);
+        for (name, part) in parts {
+            match part {
+                Ok((status, own, document)) => {
+                    json[name] = own;
+                    self.statuses.push(status);
+                    self.document.add_below(document);
+                }
+                Err(why) => {
+                    json[name] = json!({"error": format!("{why:#}")});
+                    self.statuses.push(Status::of_error(&why));
+                    let lead = Line::default().strong(format!("No answer on the {name}"));
+                    self.document.paragraph(lead.plain(format!(": {why:#}")));
+                }
             }
-            Err(why) => {
-                json[name] = json!({"error": format!("{why:#}")});
-                self.statuses.push(Status::of_error(&why));
-                self.document
-                    .paragraph(Line::default().strong(format!("No answer on the {name}")).plain(format!(": {why:#}")));
-            }
-        };
-        let session = |audience: &Audience| invocation.session_for(tool, audience.clone());
-        match (team, from) {
-            (Err(why), _) => add_part("accounts", Err(why)),
-            (Ok(team), None) => {
-                add_part("policy", session(&team.own).and_then(|own| verdict(&own, &policy, moved)));
-                self.document.paragraph("No single release was pinned before, so there is none to compare it with.");
-                self.statuses.push(Status::of_comparison(false, false, true, arguments.filter.exit_code));
-            }
-            (Ok(team), Some(from)) => {
-                let (old, new, filter) = (&Rel::Version(from.clone()), &Rel::Version(to.clone()), &arguments.filter);
-                add_part("policy", session(&team.own).and_then(|own| verdict(&own, &policy, moved)));
-                add_part("defaults", session(&team.possible).and_then(|own| defaults(&own, old, new, filter)));
-                // Its keys are few, so the filter is not for it.
-                let mine = session(&team.own).and_then(|own| diff::mine(&own, old, new, &Filter::default()));
-                add_part("configuration", mine);
-                self.document.paragraph(format!("To keep all as it was, leave the pin at {from}."));
-            }
+        }
+        if let Some(from) = from {
+            self.document.paragraph(format!("To keep all as it was, leave the pin at {from}."));
+        } else {
+            self.document.paragraph("No single release is known from before, so there is none to compare it with.");
+            self.statuses.push(Status::of_comparison(false, false, true, arguments.filter.exit_code));
         }
         self.moves.push(json);
     }
-}
 
-struct Team {
-    /// Those whose configuration and policy are looked at.
-    own: Audience,
-    /// Every account, where nothing says which the team has.
-    possible: Audience,
-}
-
-/// The accounts that `--account` names, else those that the policy names, else those that are configured.
-fn team(invocation: Invocation, tool: &dyn Tool, policy: &Policy) -> Result<Team> {
-    let (product, named) = (tool.product(), &invocation.cli.common.account);
-    let is_own = |name: &&String| name.eq_ignore_ascii_case("all") || product.account(name).is_ok();
-    if let Some(name) =
-        named.iter().find(|name| !is_own(name) && PRODUCTS.iter().all(|other| other.account(name).is_err()))
-    {
-        product.account(name)?;
+    fn parts(
+        &mut self,
+        invocation: Invocation,
+        tool: &dyn Tool,
+        moved: &Move,
+        arguments: &Arguments,
+    ) -> Result<Vec<(&'static str, Part)>> {
+        let (host, product, named) = (invocation.host, tool.product(), &invocation.cli.common.account);
+        let mut policy = Policy::find(host, product, &PRODUCTS, Claude.project_folder(), arguments.policy.as_deref());
+        policy.files.iter_mut().for_each(|file| file.path = host.shorten_in_project(&file.path).into());
+        let team = Team::find(product, &PRODUCTS, named, &policy, || tool.audience(host))?;
+        team.own.remark.iter().for_each(|remark| self.document.paragraph(remark));
+        let own = invocation.session_for(tool, team.own)?;
+        let mut parts = vec![("policy", verdict(&own, &policy, moved))];
+        if let Some(from) = &moved.from {
+            let (old, new) = (&Rel::Version(from.clone()), &Rel::Version(moved.to.clone()));
+            parts.push((
+                "defaults",
+                defaults(&invocation.session_for(tool, team.possible)?, old, new, &arguments.filter),
+            ));
+            // Its keys are few, so the filter is not for it.
+            parts.push(("configuration", diff::mine(&own, old, new, &Filter::default())));
+        }
+        Ok(parts)
     }
-    let mut accounts = product.accounts_named(&named.iter().filter(is_own).collect::<Vec<_>>())?;
-    if accounts.is_empty() {
-        let blocks = || policy.files.iter().flat_map(|file| &file.blocks);
-        let is_claimed = |account: &&Account| blocks().any(|block| block.named_accounts.contains(account));
-        accounts = product.accounts.iter().filter(is_claimed).collect();
-    }
-    let is_told = !accounts.is_empty();
-    let own = if is_told { Audience { accounts, remark: None } } else { tool.audience(invocation.host)? };
-    let possible = match is_told || own.accounts != [product.first_account()] {
-        true => own.clone(),
-        false => Audience { accounts: product.accounts.iter().collect(), remark: None },
-    };
-    Ok(Team { own, possible })
 }
 
-fn verdict(session: &Session, policy: &Policy, moved: &Move) -> Result<(Status, Value, Document)> {
+fn verdict(session: &Session, policy: &Policy, moved: &Move) -> Part {
     if let Some((path, why)) = policy.unusable.first() {
         anyhow::bail!("{}: {why}", session.releases.host.shorten_in_project(path));
     }
@@ -182,12 +164,10 @@ fn verdict(session: &Session, policy: &Policy, moved: &Move) -> Result<(Status, 
 }
 
 /// A key that only another product has is left out, and gates nothing here.
-fn defaults(session: &Session, old: &Rel, new: &Rel, filter: &Filter) -> Result<(Status, Value, Document)> {
-    let has = |tool: &dyn Tool, key: &str| History::shipped(tool.shipped(tool.product().first_account())).has_key(key);
-    let is_another_s =
-        |key: &String| !has(session.vendor, key) && session.invocation.tools.all().iter().any(|tool| has(*tool, key));
+fn defaults(session: &Session, old: &Rel, new: &Rel, filter: &Filter) -> Part {
+    let vendors = session.invocation.tools.all().map(|tool| tool as &dyn Vendor);
     let mut own = filter.clone();
-    own.keys.retain(|key| !is_another_s(key));
+    own.keys = own_keys(&filter.keys, session.vendor, &vendors);
     own.exit_code &= own.keys.is_empty() == filter.keys.is_empty();
     let (mut json, mut document) = Default::default();
     let status = diff::answer(session, old, new, &own, |compared| {

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 const MAX_VALUE_BYTES: usize = 1024;
 const SEPARATORS: [&str; 4] = ["&&", "||", ";", ">"];
 const INSTALLING: [&str; 3] = ["install", "i", "add"];
+const SHELLS: [&str; 4] = ["bash", "sh", "zsh", "iex"];
 
 #[derive(Clone, Default)]
 struct Variables(HashMap<String, String>);
@@ -40,13 +41,14 @@ pub fn in_dockerfile(text: &str, names: &Names) -> Vec<Pin> {
             None => instructions.extend([line, "\n"]),
         }
     }
-    // What comes before the first stage is a stage with no name. `shell` also has what a `RUN` assigns.
-    let (mut stages, mut stage, mut pins) = (HashMap::<String, Variables>::new(), String::new(), Vec::new());
-    let (mut variables, mut shell) = (Variables::default(), None);
+    // What comes before the first stage is a stage with no name. `shell` also has what an instruction's commands assign.
+    let (mut stages, mut stage) = (HashMap::<String, Variables>::new(), String::new());
+    let (mut variables, mut shell, mut found) = (Variables::default(), Variables::default(), Found::new(names));
     for words in instructions.lines().map(words).filter(|words| !words.is_empty()) {
         let operands: Vec<_> = words[1..].iter().filter(|word| !word.starts_with("--")).collect();
         match (words[0].to_uppercase().as_str(), &operands[..]) {
             ("FROM", [image, rest @ ..]) => {
+                found.end_stage();
                 let name = rest.last().map_or(" ".into(), |name| name.to_lowercase());
                 stages.insert(std::mem::replace(&mut stage, name), variables);
                 variables = stages.get(&image.to_lowercase()).cloned().unwrap_or_default();
@@ -58,45 +60,94 @@ pub fn in_dockerfile(text: &str, names: &Names) -> Vec<Pin> {
                     operand.split_once('=').or_else(global).inspect(|(name, value)| variables.set(name, value));
                 }
             }
-            // Any other line is an instruction that may run something, or goes on in a here-document.
-            (instruction, _) => {
-                shell = shell.filter(|_| instruction != "RUN");
-                pins.extend(in_command(&words, shell.get_or_insert_with(|| variables.clone()), names));
+            ("RUN" | "CMD" | "ENTRYPOINT" | "ADD" | "ONBUILD" | "HEALTHCHECK", _) => {
+                shell = variables.clone();
+                found.read(&words, &mut shell);
             }
+            // Any other line may go on in a here-document.
+            _ => found.read(&words, &mut shell),
         }
     }
-    pins
+    found.end_stage();
+    found.pins
 }
 
 pub fn in_script(script: &str, names: &Names) -> Vec<Pin> {
-    in_command(&words(script), &mut Variables::default(), names)
+    let mut found = Found::new(names);
+    found.read(&words(script), &mut Variables::default());
+    found.end_stage();
+    found.pins
 }
 
-fn in_command(words: &[String], variables: &mut Variables, names: &Names) -> Vec<Pin> {
-    let (mut pins, mut installed, mut runs_installer) = (Vec::new(), Vec::new(), false);
-    for command in words.split(|word| SEPARATORS.contains(&word.as_str())) {
+/// What the commands so far have installed.
+struct Found<'n> {
+    names: &'n Names,
+    pins: Vec<Pin>,
+    /// By an install script, which replaces what an earlier one installed.
+    installed: Option<Pin>,
+    /// The name under which an install script was saved, to be run later.
+    saved_as: Option<String>,
+}
+
+impl<'n> Found<'n> {
+    fn new(names: &'n Names) -> Self {
+        Self { names, pins: Vec::new(), installed: None, saved_as: None }
+    }
+
+    fn end_stage(&mut self) {
+        self.pins.extend(self.installed.take());
+    }
+
+    fn read(&mut self, words: &[String], variables: &mut Variables) {
         let (mut is_installing, mut takes_version) = (false, false);
-        for (place, word) in command.iter().enumerate() {
+        for (place, word) in words.iter().enumerate() {
+            if SEPARATORS.contains(&word.as_str()) {
+                (is_installing, takes_version) = (false, false);
+                continue;
+            }
             if let Some((name, value)) = word.split_once('=').filter(|(name, _)| !name.contains(['-', '@'])) {
                 variables.set(name, value);
                 continue;
             }
             let word = variables.expand(word.strip_prefix("--package=").unwrap_or(word));
-            if names.installers.iter().any(|address| word.ends_with(address)) {
-                (runs_installer, takes_version) = (true, true);
+            if self.names.installers.iter().any(|address| word.ends_with(address)) {
+                (self.installed, takes_version) = (Some(Pin::parse("latest")), true);
+                self.saved_as = destination(words, place).map(|path| file_name(&variables.expand(path)).into());
+            } else if !word.contains("://") && self.saved_as.as_deref() == Some(file_name(&word)) {
+                takes_version = true;
             } else if INSTALLING.contains(&word.as_str()) {
                 is_installing = true;
                 // The product's own command can install another release.
-                takes_version |= place > 0 && names.tools.contains(&command[place - 1].as_str());
+                takes_version |= place > 0 && self.names.tools.contains(&words[place - 1].as_str());
             } else if takes_version {
-                installed.extend(installer_argument(&word));
-            } else if word != names.package || is_installing {
-                pins.extend(pin(&word, names));
+                self.installed = installer_argument(&word).or(self.installed.take());
+            } else if word != self.names.package || is_installing {
+                self.pins.extend(pin(&word, self.names));
             }
         }
     }
-    pins.extend(installed.pop().or(runs_installer.then(|| Pin::parse("latest"))));
-    pins
+}
+
+/// Where the download of the address at `place` is saved. Nothing if a shell takes it at once.
+fn destination(words: &[String], place: usize) -> Option<&str> {
+    let is_end = |word: &String| word != ">" && SEPARATORS.contains(&word.as_str());
+    let start = words[..place].iter().rposition(is_end).unwrap_or(0);
+    let end = words[place..].iter().position(is_end).map_or(words.len(), |length| place + length);
+    let command = &words[start..end];
+    if command.iter().any(|word| SHELLS.contains(&file_name(word))) {
+        return None;
+    } else if command[0].eq_ignore_ascii_case("ADD") && !command[command.len() - 1].ends_with(['/', '.']) {
+        return command.last().map(String::as_str);
+    }
+    let leads_to_file = |word: &str| {
+        [">", "--output", "-OutFile"].contains(&word) || word.starts_with('-') && word.ends_with(['o', 'O'])
+    };
+    let named = command.windows(2).find(|pair| leads_to_file(&pair[0]) && !pair[1].starts_with('-'));
+    Some(named.map_or(&words[place], |pair| &pair[1]))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 fn words(command: &str) -> Vec<String> {

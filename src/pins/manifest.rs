@@ -1,24 +1,31 @@
-//! The pins of a `package.json`.
+//! The pins of a `package.json`, and of a workspace's file of the same shape.
 
 use super::{Names, Pin, commands};
 use serde_json::Value;
 
 const DEPENDENCIES: &[&str] = &["/dependencies", "/devDependencies", "/optionalDependencies"];
 const OVERRIDES: &[&str] = &["/overrides", "/resolutions", "/pnpm/overrides"];
-const CATALOGS: &[&str] = &["/catalog", "/workspaces/catalog"];
+const CATALOG: &[&str] = &["/catalog", "/workspaces/catalog"];
+const NAMED_CATALOGS: &[&str] = &["/catalogs", "/workspaces/catalogs"];
 
 pub fn pins(manifest: &Value, names: &Names) -> Vec<Pin> {
     if manifest["name"] == names.package {
         return manifest["version"].as_str().map(Pin::parse).into_iter().collect();
     }
-    let listed = |tables: &[&str]| -> Vec<Pin> {
-        let entries = tables.iter().filter_map(|table| manifest.pointer(table)?.as_object()).flatten();
+    let at = |places: &[&str]| places.iter().filter_map(|place| manifest.pointer(place)).collect::<Vec<_>>();
+    let mut catalogs = at(CATALOG);
+    catalogs.extend(at(NAMED_CATALOGS).into_iter().filter_map(Value::as_object).flat_map(|named| named.values()));
+    let listed = |tables: Vec<&Value>| -> Vec<Pin> {
+        let entries = tables.into_iter().filter_map(Value::as_object).flatten();
         entries
             .filter_map(|(name, wanted)| pin(name, wanted.get(".").unwrap_or(wanted).as_str()?, names.package))
             .collect()
     };
-    let mut pins =
-        [OVERRIDES, DEPENDENCIES, CATALOGS].map(listed).into_iter().find(|pins| !pins.is_empty()).unwrap_or_default();
+    let [overridden, mut depended_on, in_catalogs] = [at(OVERRIDES), at(DEPENDENCIES), catalogs].map(listed);
+    if !in_catalogs.is_empty() {
+        depended_on.retain(|pin| !pin.to_string().starts_with("catalog:"));
+    }
+    let mut pins = [overridden, depended_on, in_catalogs].into_iter().find(|pins| !pins.is_empty()).unwrap_or_default();
     let scripts = manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
     pins.extend(scripts.flat_map(|script| commands::in_script(script, names)));
     pins

@@ -103,6 +103,21 @@ fn a_pin_that_can_no_longer_be_told_does_not_pass() {
 }
 
 #[test]
+fn a_pin_that_could_not_be_read_before_does_not_pass() {
+    let machine = repository(&[("package.json", &manifest("2.1.266").replace('}', ""))]);
+    machine.write("project/package.json", manifest("2.1.318"));
+    machine.run(&["bump", "main"]).exits(3).says("as it was before this change").says("moves Claude Code to 2.1.318");
+}
+
+#[test]
+fn a_plan_that_cannot_be_told_is_remarked_on() {
+    let machine = repository(&[("package.json", &manifest("2.1.266"))]);
+    machine.write("project/package.json", manifest("2.1.318"));
+    machine.write("home/.claude.json", r#"{"oauthAccount": {}}"#);
+    machine.run(&["bump", "main"]).says("does not tell its plan");
+}
+
+#[test]
 fn the_policy_decides_and_names_the_team_s_accounts() {
     let machine = repository(&[("package.json", &manifest("2.1.266"))]);
     machine.write("project/package.json", manifest("2.1.318"));

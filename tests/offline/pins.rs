@@ -3,7 +3,24 @@
 use crate::common::{Machine, Ran};
 
 /// Each pins 2.1.318 of Claude Code, and says nothing of Codex.
-pub const FILES: [(&str, &str); 24] = [
+pub const FILES: [(&str, &str); 32] = [
+    ("pnpm-workspace.yaml", "packages:\n  - apps/*\ncatalog:\n  '@anthropic-ai/claude-code': 2.1.318\n"),
+    (".yarnrc.yml", "catalogs:\n  tools:\n    \"@anthropic-ai/claude-code\": 2.1.318\n"),
+    (
+        "package.json",
+        r#"{"dependencies": {"@anthropic-ai/claude-code": "catalog:a"}, "catalogs": {"a": {"@anthropic-ai/claude-code": "2.1.318"}}}"#,
+    ),
+    ("Dockerfile", "FROM a\nENV V=2.1.1\nRUN true\nENV V=2.1.318\nCMD npx @anthropic-ai/claude-code@$V\n"),
+    (
+        "Dockerfile",
+        "FROM a\nRUN curl -fsSLo /tmp/get https://claude.ai/install.sh && sh /tmp/get 2.1.318 && rm /tmp/get\n",
+    ),
+    ("Dockerfile", "FROM a\nADD https://claude.ai/install.sh /tmp/\nRUN bash /tmp/install.sh 2.1.318\n"),
+    (
+        "Dockerfile",
+        "FROM a\nRUN curl https://claude.ai/install.sh > get.sh\nRUN bash other.sh 1.2.3; ./get.sh 2.1.318\n",
+    ),
+    ("Dockerfile", "FROM a\nRUN curl https://claude.ai/install.sh | bash -s 2.1.318\nRUN ./install.sh 1.2.3\n"),
     (
         "package.json",
         r#"{"dependencies": {"@anthropic-ai/claude-code": "2.1.1"}, "resolutions": {"@anthropic-ai/claude-code@npm:2.1.1": "2.1.318"}}"#,
