@@ -1,4 +1,4 @@
-/// The system's allocator takes a third of a stored answer's time, and musl's far more.
+/// A stored answer is mostly small allocations, at which the system's allocator is slow, and musl's slower.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

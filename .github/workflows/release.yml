@@ -27,6 +27,9 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - run: grep --quiet --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
@@ -58,7 +61,7 @@ jobs:
         run: gh release create "$GITHUB_REF_NAME" --generate-notes -- target/distrib/agentdiff*.* target/distrib/sha256.sum
       - uses: actions/setup-node@v6
         with:
-          node-version: 24
+          node-version: 26
       # Each platform's package first, so that the main one never names one that is not there.
       - env:
           NPM_TOKEN: ${{ secrets.NPM_TOKEN }}

@@ -15,6 +15,9 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - name: Allow user namespaces, so that both sandboxes are tested
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
@@ -29,6 +32,9 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - run: cargo test --locked
       - name: Observe a real release
         if: runner.os == 'macOS'

@@ -3,6 +3,7 @@
 use super::program::{Binding, Program};
 use super::value::{Body, Closure, Frame, Heap, Scope, Value};
 use super::{Site, member_parts};
+use oxc_ast::AstKind;
 use oxc_ast::ast::*;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -68,21 +69,30 @@ impl<'a> Evaluator<'a> {
 
     /// The value at a site. Variables of the functions around it are unknown.
     pub fn at(&mut self, site: &Site<'a>) -> Value<'a> {
-        let mut scope = Scope { module: site.module, frame: None };
-        let locals = site.locals();
-        if !locals.is_empty() {
-            scope = self.enter(&scope, locals.into_iter().map(|name| (name, Value::Unknown(RUN_TIME))).collect());
-        }
+        let scope = self.scope_at(site);
         let value = self.eval(site.expression, &scope);
         self.unless_spent(value)
     }
 
+    fn scope_at(&mut self, site: &Site<'a>) -> Scope<'a> {
+        let (top, locals) = (Scope { module: site.module, frame: None }, site.locals());
+        if locals.is_empty() {
+            return top;
+        }
+        self.enter(&top, locals.into_iter().map(|name| (name, Value::Unknown(RUN_TIME))).collect())
+    }
+
     /// The innermost function around a site.
     pub fn function_around(&mut self, site: &Site<'a>) -> Value<'a> {
-        let depth = site.ancestors.iter().rposition(|node| node.is_function_like());
-        match (depth.and_then(|depth| site.enclosing(depth)), site.function()) {
+        let Some(depth) = site.ancestors.iter().rposition(|node| node.is_function_like()) else {
+            return Value::Unknown(RUN_TIME);
+        };
+        match (site.enclosing(depth), &site.ancestors[..=depth]) {
             (Some(expression), _) => self.at(&expression),
-            (None, Some(declared)) if depth.is_some_and(|depth| depth < 2) => {
+            (None, [.., AstKind::ObjectMethodProperty(_), AstKind::Function(method)]) => {
+                Self::function(method, &self.scope_at(site))
+            }
+            (None, [.., AstKind::Function(declared)]) if depth < 2 => {
                 Self::function(declared, &Scope { module: site.module, frame: None })
             }
             _ => Value::Unknown(RUN_TIME),
@@ -161,11 +171,11 @@ impl<'a> Evaluator<'a> {
             Expression::NullLiteral(_) => Value::Null,
             Expression::BooleanLiteral(literal) => Value::Bool(literal.value),
             Expression::NumericLiteral(literal) => Value::Number(literal.value),
-            Expression::StringLiteral(literal) => Value::text(&literal.value),
+            Expression::StringLiteral(literal) => Value::Text(literal.value.display().to_string().into()),
             Expression::TemplateLiteral(template) => {
                 let mut parts = Vec::new();
                 for (index, quasi) in template.quasis.iter().enumerate() {
-                    parts.push(Value::text(quasi.value.cooked.as_deref().unwrap_or_default()));
+                    parts.extend(quasi.value.cooked.map(|text| Value::Text(text.display().to_string().into())));
                     parts.extend(template.expressions.get(index).map(|hole| self.eval(hole, scope)));
                 }
                 self.concatenate(&parts)
@@ -218,7 +228,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn function(function: &'a Function<'a>, scope: &Scope<'a>) -> Value<'a> {
+    pub(super) fn function(function: &'a Function<'a>, scope: &Scope<'a>) -> Value<'a> {
         match &function.body {
             Some(body) if !function.r#async && !function.generator => {
                 let body = Body::Statements(&body.statements);
@@ -305,7 +315,10 @@ impl<'a> Evaluator<'a> {
     pub(super) fn member_key(&mut self, member: &'a MemberExpression<'a>, scope: &Scope<'a>) -> Value<'a> {
         match member {
             MemberExpression::ComputedMemberExpression(computed) => self.eval(&computed.expression, scope),
-            _ => member.static_property_name().map_or(Value::Unknown(RUN_TIME), Value::text),
+            _ => member
+                .static_property_name()
+                .and_then(|name| name.as_str())
+                .map_or(Value::Unknown(RUN_TIME), Value::text),
         }
     }
 

@@ -260,7 +260,7 @@ impl<'a> Evaluator<'a> {
             }
             BindingPattern::ArrayPattern(array) => {
                 for (index, element) in array.elements.iter().enumerate() {
-                    if let Some(element) = element {
+                    if let Some(element) = element.as_binding_pattern() {
                         let part = self.property(&value, &index.to_string());
                         self.bind(element, part, scope);
                     }

@@ -74,7 +74,7 @@ impl<'a> Visit<'a> for Finder<'a> {
         let target = match call
             .callee
             .as_member_expression()
-            .and_then(|member| Some((member.object(), member.static_property_name()?)))
+            .and_then(|member| Some((member.object(), member.static_property_name()?.as_str()?)))
         {
             Some((receiver, method)) if MUTATING_METHODS.contains(&method) => Some(receiver),
             Some((_, "assign" | "defineProperty" | "defineProperties")) => {

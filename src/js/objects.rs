@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn key(&mut self, key: &'a PropertyKey<'a>, scope: &Scope<'a>) -> Option<Rc<str>> {
         match key.static_name() {
-            Some(name) => Some(name.into()),
+            Some(name) => name.as_str().map(Rc::from),
             None => self.eval(key.as_expression()?, scope).printed(),
         }
     }
@@ -87,20 +87,26 @@ impl<'a> Evaluator<'a> {
         }
         let mut object = Object::default();
         for entry in &literal.properties {
-            match entry {
-                ObjectPropertyKind::SpreadProperty(spread) => self.spread(&mut object, &spread.argument, scope),
-                ObjectPropertyKind::ObjectProperty(entry) if entry.kind == PropertyKind::Set => {}
-                ObjectPropertyKind::ObjectProperty(entry) => {
-                    let property = match entry.kind {
-                        PropertyKind::Get => Property::Getter(self.eval(&entry.value, scope)),
-                        _ if scope.frame.is_none() => Property::Deferred(&entry.value, scope.clone()),
-                        _ => Property::Value(self.eval(&entry.value, scope)),
-                    };
-                    match self.key(&entry.key, scope) {
-                        Some(key) => object.set(key, property),
-                        None => object.forget(),
-                    }
+            let (key, property) = match entry {
+                ObjectPropertyKind::SpreadProperty(spread) => {
+                    self.spread(&mut object, &spread.argument, scope);
+                    continue;
                 }
+                ObjectPropertyKind::MethodProperty(method) => match method.kind {
+                    ObjectMethodKind::Set => continue,
+                    ObjectMethodKind::Get => (&method.key, Property::Getter(Self::function(&method.value, scope))),
+                    ObjectMethodKind::Method => (&method.key, Property::Value(Self::function(&method.value, scope))),
+                },
+                ObjectPropertyKind::ObjectProperty(entry) if scope.frame.is_none() => {
+                    (&entry.key, Property::Deferred(&entry.value, scope.clone()))
+                }
+                ObjectPropertyKind::ObjectProperty(entry) => {
+                    (&entry.key, Property::Value(self.eval(&entry.value, scope)))
+                }
+            };
+            match self.key(key, scope) {
+                Some(key) => object.set(key, property),
+                None => object.forget(),
             }
         }
         self.new_object(object)

@@ -91,11 +91,15 @@ impl<'a> Program<'a> {
             let bytes = self.text(module, index)?;
             let text =
                 std::str::from_utf8(bytes).unwrap_or_else(|_| self.arena.alloc_str(&String::from_utf8_lossy(bytes)));
-            let options =
-                ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..ParseOptions::default() };
+            let options = ParseOptions {
+                allow_return_outside_function: true,
+                preserve_parens: false,
+                enable_ident_hashes: false,
+                ..ParseOptions::default()
+            };
             let parse = |kind| {
                 let parsed = Parser::new(self.arena, text, kind).with_options(options).parse();
-                (!parsed.panicked && parsed.diagnostics.is_empty()).then_some(parsed.program)
+                (!parsed.fatal_error && parsed.diagnostics.is_empty()).then_some(parsed.program)
             };
             let program = parse(SourceType::mjs()).or_else(|| parse(SourceType::cjs()))?;
             Some(Piece { module, statements: self.arena.alloc(program).body.as_slice() })
@@ -188,7 +192,7 @@ impl<'a> Program<'a> {
                         return Some((module, local));
                     }
                     Statement::ExportFromDeclaration(list) if let Some(local) = local(&list.specifiers) => {
-                        (module, name) = (self.module_named(&list.source.value)?, local);
+                        (module, name) = (self.module_named(list.source.value.as_str()?)?, local);
                         continue 'forwarded;
                     }
                     _ => {}
@@ -220,7 +224,7 @@ fn bindings_in<'a>(statement: &'a Statement<'a>, name: &str, found: &mut Vec<Bin
                     ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => Some("default"),
                     ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => None,
                 };
-                found.push(Binding::Import(import.source.value.as_str(), export));
+                found.extend(import.source.value.as_str().map(|source| Binding::Import(source, export)));
             }
         }
         (Statement::ExpressionStatement(statement), _) => assignments_in(&statement.expression, name, found),

@@ -63,7 +63,7 @@ pub fn member_parts<'a>(expression: &'a Expression<'a>) -> Option<(&'a Expressio
         Expression::ChainExpression(chain) => chain.expression.as_member_expression()?,
         _ => expression.as_member_expression()?,
     };
-    Some((member.object(), member.static_property_name()?))
+    Some((member.object(), member.static_property_name()?.as_str()?))
 }
 
 struct Finder<'a, F> {

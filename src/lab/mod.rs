@@ -6,6 +6,7 @@ mod certificate;
 pub mod confine;
 pub mod findings;
 mod fixed_folder;
+mod node;
 mod run;
 mod stand_in;
 pub mod wire;
@@ -23,7 +24,7 @@ use crate::progress::{Progress, Scratch, ensure_not_interrupted};
 use anyhow::{Context, Result};
 use confine::{Launch, Sandbox};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -31,10 +32,7 @@ use std::time::Duration;
 /// Set in every run, so that agentdiff's own hook never starts an observation from inside one.
 pub const OBSERVING: &str = "AGENTDIFF_OBSERVING";
 
-// A run ends before an optimising compiler, or collecting garbage often, pays for itself.
-const NODE_SHORT_LIVED: [&str; 4] =
-    ["--no-opt", "--no-maglev", "--initial-old-space-size=512", "--min-semi-space-size=16"];
-const NODE_COMPILES_ALL: &str = "--no-lazy";
+// A run ends before an optimising compiler pays for itself.
 const BUN_UNOPTIMISED: (&str, &str) = ("BUN_JSC_useDFGJIT", "0");
 
 /// What this machine offers for running releases.
@@ -115,8 +113,8 @@ impl<'l> Lab<'l> {
         let command = readable.iter().map(|path| path.to_str().map(str::to_owned));
         let mut command: Vec<_> = command.collect::<Option<_>>().context("its path is not Unicode")?;
         if bundle.runtime == Runtime::Node {
-            command.splice(1..1, NODE_SHORT_LIVED.map(str::to_owned));
-            readable.extend(package_files(&bundle.path));
+            command.splice(1..1, node::options());
+            readable.extend(node::package_files(&bundle.path));
         }
         Ok(Self {
             bundle,
@@ -182,20 +180,9 @@ impl<'l> Lab<'l> {
     fn complete(&self, launch: &mut Launch) {
         launch.command.splice(0..0, self.command.iter().cloned());
         if self.compiles_all.load(Relaxed) {
-            launch.command.insert(1, NODE_COMPILES_ALL.into());
+            launch.command.insert(1, node::COMPILES_ALL.into());
         }
         launch.readable.extend(self.readable.iter().cloned());
         launch.variables.extend(self.facilities.variables.clone());
     }
-}
-
-/// What a `cli.js` loads from beside itself. The folder is not shown whole: it may be the user's home.
-fn package_files(script: &Path) -> Vec<PathBuf> {
-    let beside = script.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    let is_needed = |name: &str| ["package.json", "vendor", "node_modules"].contains(&name) || name.ends_with(".wasm");
-    let is_plain = |entry: &std::fs::DirEntry| entry.file_type().is_ok_and(|kind| !kind.is_symlink());
-    beside
-        .filter(|entry| is_plain(entry) && entry.file_name().to_str().is_some_and(is_needed))
-        .map(|entry| entry.path())
-        .collect()
 }

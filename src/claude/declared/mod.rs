@@ -238,7 +238,8 @@ fn property<'e, 'a>(expression: &'e Expression<'a>, name: &str) -> Option<&'e Ex
 }
 
 fn has_property(expression: &Expression, name: &str) -> bool {
-    property(expression, name).is_some()
+    let Expression::ObjectExpression(object) = expression else { return false };
+    object.properties.iter().filter_map(|entry| entry.key()).any(|key| key.is_specific_static_name(name))
 }
 
 /// Text that is long or of several words is the release's prose, of which only a digest is stored.

@@ -104,22 +104,25 @@ impl VariableNames {
 
     /// The accessor's table maps each name to a function. A name that maps to text is a plain constant.
     fn sort_keys(&mut self, object: &ObjectExpression) {
-        let properties = || object.properties.iter().filter_map(|entry| entry.as_property());
+        // A method has no value that is an expression.
         let entries = || {
-            properties().filter_map(|entry| match &entry.key {
-                PropertyKey::StaticIdentifier(key) => Some((key.name.as_str(), &entry.value)),
+            object.properties.iter().filter_map(|entry| match entry.key()? {
+                PropertyKey::StaticIdentifier(key) => {
+                    Some((key.name.as_str(), entry.as_property().map(|own| &own.value)))
+                }
                 _ => None,
             })
         };
         if entries().any(|(name, _)| has_variable_prefix(name)) {
             // Proxy variables are the only ones that are also written in lower case.
             let is_table = entries().all(|(name, value)| {
-                value.is_function() && !name.starts_with(char::is_lowercase) || name.ends_with("proxy")
+                value.is_none_or(Expression::is_function) && !name.starts_with(char::is_lowercase)
+                    || name.ends_with("proxy")
             });
             for (name, value) in entries() {
                 if is_table {
                     self.in_accessor.insert(name.into());
-                } else if value.is_string_literal() || matches!(value, Expression::TemplateLiteral(_)) {
+                } else if matches!(value, Some(Expression::StringLiteral(_) | Expression::TemplateLiteral(_))) {
                     self.constants.insert(name.into());
                 }
             }
@@ -139,7 +142,7 @@ pub fn reads_of<'a>(source: &Source<'a>, name: &str) -> Result<Vec<Site<'a>>, &'
 fn named<'a>(expression: &'a Expression<'a>) -> Option<&'a str> {
     match expression {
         Expression::CallExpression(call) if call.callee.is_identifier_reference() => match call.arguments.first()? {
-            Argument::StringLiteral(name) => Some(name.value.as_str()),
+            Argument::StringLiteral(name) => name.value.as_str(),
             _ => None,
         },
         _ => member_parts(expression).map(|(_, name)| name),
@@ -213,7 +216,11 @@ fn taken_from<'a>(program: &'a Program<'a>, environment: &Site<'a>) -> Vec<Strin
             names.iter().filter_map(|name| name.as_text().map(str::to_owned)).collect()
         }
         [.., AstKind::VariableDeclarator(VariableDeclarator { id: BindingPattern::ObjectPattern(pattern), .. })] => {
-            pattern.properties.iter().filter_map(|property| Some(property.key.static_name()?.into_owned())).collect()
+            pattern
+                .properties
+                .iter()
+                .filter_map(|property| Some(property.key.static_name()?.as_str()?.to_owned()))
+                .collect()
         }
         _ => Vec::new(),
     }

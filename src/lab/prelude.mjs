@@ -1,0 +1,15 @@
+// Runs before a release that is a script, and makes up for what Node.js has dropped since that was built.
+import buffer from "node:buffer";
+import http from "node:http";
+import https from "node:https";
+
+buffer.SlowBuffer ??= Buffer;
+
+// Today's fetch refuses the proxy agent that such a release brings, so it gets Node's own, from the same variables.
+if (http.setGlobalProxyFromEnv) {
+  const agents = [http.globalAgent, https.globalAgent];
+  http.setGlobalProxyFromEnv();
+  [http.globalAgent, https.globalAgent] = agents;
+  const { fetch } = globalThis;
+  globalThis.fetch = (resource, options) => fetch(resource, { ...options, dispatcher: undefined });
+}
