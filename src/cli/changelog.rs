@@ -56,11 +56,14 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
                 && (!arguments.silent || change.notes.may_be_unannounced())
         });
     }
-    let (changelog, untracked) = (Changelog::new(&logs, least), session.releases.untracked(&arguments.range)?);
-    let blind_spots = || [crate::publish::blind_spots(history, &arguments.range, least), untracked.clone()].concat();
+    let is_feed = session.output.format == Format::Atom;
+    let in_history =
+        || if is_feed { Vec::new() } else { crate::publish::blind_spots(history, &arguments.range, least) };
+    let (changelog, mut blind_spots) = rayon::join(|| Changelog::new(&logs, least), in_history);
+    blind_spots.extend(session.releases.untracked(&arguments.range)?);
     match session.output.format {
         Format::Atom => output::print(&changelog.atom(arguments.url.as_deref())),
-        _ => session.output.emit(|| changelog.json(&blind_spots()), || changelog.document(&blind_spots())),
+        _ => session.output.emit(|| changelog.json(&blind_spots), || changelog.document(&blind_spots)),
     }?;
     Ok(Status::Fine)
 }

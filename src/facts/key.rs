@@ -3,37 +3,35 @@
 /// Whether `pattern` selects `key`. A `*` stays within one dotted part, except at either end of
 /// the pattern: `agent.*.model` leaves out `agent.Plan.request.model`, `agent.Plan.*` takes it.
 pub fn matches(pattern: &str, key: &str) -> bool {
-    // Most patterns fail within a few bytes of one end, and a log tries millions.
-    let differ = |(wanted, found): (u8, u8)| wanted != found;
-    let is_literal = |(wanted, _): &(u8, u8)| *wanted != b'*';
-    if pattern.bytes().zip(key.bytes()).take_while(is_literal).any(differ)
-        || pattern.bytes().rev().zip(key.bytes().rev()).take_while(is_literal).any(differ)
-    {
-        return false;
+    let (pattern, key) = (pattern.as_bytes(), key.as_bytes());
+    if pattern.first() != Some(&b'*') {
+        // Most patterns fail at one end, and a log tries millions.
+        let may_fit = |wanted: Option<&u8>, found| wanted == found || wanted == Some(&b'*');
+        return pattern.first() == key.first()
+            && may_fit(pattern.last(), key.last())
+            && matches_from_start(pattern, key);
     }
-    if !pattern.starts_with('*') {
-        return matches_from_start(pattern, key);
-    }
-    let later_parts = key.match_indices('.').map(|(dot, _)| &key[dot + 1..]);
+    let later_parts = memchr::memchr_iter(b'.', key).map(|dot| &key[dot + 1..]);
     std::iter::once(key).chain(later_parts).any(|tail| matches_from_start(pattern, tail))
 }
 
-fn matches_from_start(pattern: &str, key: &str) -> bool {
-    let mut parts = key.split('.');
-    pattern.split('.').all(|wanted| parts.next().is_some_and(|part| part_matches(wanted, part)))
-        && (pattern.ends_with('*') || parts.next().is_none())
-}
-
-fn part_matches(pattern: &str, part: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once('*') else {
-        return pattern == part;
-    };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = part.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    between.is_some_and(|text| {
-        let next = |text: &'_ str, piece: &str| text.find(piece).map(|at| at + piece.len());
-        middle.split('*').try_fold(0, |at, piece| Some(at + next(&text[at..], piece)?)).is_some()
-    })
+fn matches_from_start(mut pattern: &[u8], mut key: &[u8]) -> bool {
+    // What follows the last star of this part, and what that star has not taken yet.
+    let mut retry = None;
+    loop {
+        (pattern, key) = match (pattern, key) {
+            ([b'*'], _) | ([], []) => return true,
+            ([b'*', rest @ ..], _) => *retry.insert((rest, key)),
+            ([wanted, rest @ ..], [found, tail @ ..]) if wanted == found => {
+                retry = retry.filter(|_| *found != b'.');
+                (rest, tail)
+            }
+            _ => match retry {
+                Some((rest, [taken, tail @ ..])) if *taken != b'.' => *retry.insert((rest, tail)),
+                _ => return false,
+            },
+        };
+    }
 }
 
 /// Whether any pattern selects `key`. No patterns at all select everything.
@@ -43,7 +41,7 @@ pub fn selected(patterns: &[String], key: &str) -> bool {
 
 /// Whether two patterns can select a common key. One that starts with `*` is lined up by its end.
 pub fn overlap(a: &str, b: &str) -> bool {
-    let fits = |(x, y): (&str, &str)| x.contains('*') && y.contains('*') || part_matches(x, y) || part_matches(y, x);
+    let fits = |(x, y): (&str, &str)| x.contains('*') && y.contains('*') || matches(x, y) || matches(y, x);
     match (a.contains('*'), b.contains('*')) {
         (_, false) => matches(a, b),
         (false, _) => matches(b, a),
@@ -66,9 +64,14 @@ pub struct Parts<'k> {
 }
 
 pub fn parts(key: &str) -> Parts<'_> {
-    let mut split = key.splitn(3, '.');
-    let mut next = || split.next().unwrap_or("");
-    Parts { topic: next(), name: next(), field: next() }
+    // Keys are too short for a search by words to pay.
+    let first_part = |text: &'_ str| {
+        text.bytes().position(|byte| byte == b'.').map_or((text.len(), text.len()), |dot| (dot, dot + 1))
+    };
+    let (end, next) = first_part(key);
+    let (topic, rest) = (&key[..end], &key[next..]);
+    let (end, next) = first_part(rest);
+    Parts { topic, name: &rest[..end], field: &rest[next..] }
 }
 
 /// A name from a release as one part of a key: a dot would split it, a star would widen it.

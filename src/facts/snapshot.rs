@@ -88,8 +88,7 @@ impl<Facts> Snapshot<Facts> {
         )
     }
 
-    /// For a reader that leaves the facts in another form.
-    pub fn parse<'t>(text: &'t str) -> Result<Self>
+    pub fn from_json<'t>(text: &'t str) -> Result<Self>
     where
         Facts: Deserialize<'t>,
     {
@@ -108,10 +107,6 @@ impl<Facts> Snapshot<Facts> {
 }
 
 impl Snapshot {
-    pub fn from_json(text: &str) -> Result<Self> {
-        Self::parse(text)
-    }
-
     /// Joins the source and the run. Where they disagree the observed value counts and the other is kept.
     pub fn merge(version: Version, declared: Testimony, observed: Testimony) -> Self {
         let mut keys = BTreeSet::new();

@@ -4,9 +4,10 @@ mod rules;
 mod terms;
 mod verdicts;
 
+pub use rules::Reader;
 pub use verdicts::{FILE as VERDICTS_FILE, REVIEWS_FILE, Verdicts};
 
-use crate::facts::{Account, Change, Note, Product, Verdict};
+use crate::facts::{Change, Note, Verdict};
 use semver::Version;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -14,9 +15,11 @@ use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::{RangeBounds, RangeInclusive};
 
 /// How many releases' notes after a change are searched for it.
-const NEARBY: usize = 5;
+const NEARBY: usize = 10;
 /// And before it. A vendor may announce what a remote flag switches on, and make it the release's own default later.
 const EARLIER: usize = 20;
+/// How many on either side may tell of a feature in other words than its name.
+const ADJACENT: usize = 2;
 
 #[derive(Clone, Default)]
 pub struct Finding {
@@ -86,46 +89,55 @@ impl Notes {
     }
 
     /// `before` is the last release known to have the old value. Nothing if the notes do not cover the change.
-    pub fn judge(&self, change: &Change, before: &Version, product: &Product, account: &Account) -> Option<Finding> {
+    pub fn judge(&self, change: &Change, before: &Version, reader: Reader) -> Option<Finding> {
         let release = change.first_seen.as_ref().filter(|release| *release > before)?;
-        let rule = rules::Rule::for_change(change, product, account);
+        let rule = rules::Rule::for_change(change, reader);
         let first = |releases: (Bound<&Version>, Bound<&Version>), fits: &dyn Fn(&str) -> bool| {
             self.entries(releases).find(|(_, entry)| fits(&entry.in_lower_case)).map(|(note, _)| note)
         };
         let own = (Excluded(before), Included(release));
-        // Notes sometimes run a little ahead of the code, or behind it.
-        let earlier = |count| self.sections.range(..=before).rev().take(count).last();
-        let earlier = |count| (earlier(count).map_or(Excluded(before), |(first, _)| Included(first)), Included(before));
-        let ahead = earlier(if rule.is_distinctive { 2 } else { 0 });
+        let up_to = |last, count| {
+            let first = self.sections.range::<Version, _>((Unbounded, Included(last))).rev().take(count).last();
+            (first.map_or(Excluded(last), |(first, _)| Included(first)), Included(last))
+        };
         let later = |count| self.sections.range((Excluded(release), Unbounded)).take(count).last();
         let later = |count| (Excluded(release), Included(later(count).map_or(release, |(last, _)| last)));
-        let tells = |entry: &str| rule.is_told_by(entry);
-        if let Some(note) = first(own, &tells).or_else(|| first(ahead, &tells)) {
+        let (tells, touches) = (|entry: &str| rule.is_told_by(entry), |entry: &str| rule.is_touched_by(entry));
+        // Where a gap hides many releases, their notes hold something on any topic.
+        let is_gap_long = !rule.is_distinctive && self.sections.range(own).nth(NEARBY).is_some();
+        // Notes sometimes run a little ahead of the code, or behind it.
+        let ahead = up_to(before, if rule.is_distinctive { 2 } else { 0 });
+        let told = first(if is_gap_long { (Included(release), Included(release)) } else { own }, &tells);
+        if let Some(note) = told.or_else(|| first(ahead, &tells)) {
             return Some(Finding { verdict: Verdict::Announced, note: Some(note) });
         }
         if !self.spans.iter().any(|span| span.contains(release)) {
             return None;
         }
-        let is_touched = first(own, &|entry| rule.is_touched_by(entry)).is_some();
-        let may_be_foretold = || !change.to.is_null() && first(earlier(EARLIER), &tells).is_some();
-        Some(match first(later(if rule.is_named_anywhere { usize::MAX } else { NEARBY }), &tells) {
-            Some(note) if rule.is_distinctive && !is_touched => {
-                Finding { verdict: Verdict::Late(note.release.clone()), note: Some(note) }
-            }
-            None if !is_touched && !may_be_foretold() => Finding { verdict: Verdict::Silent, note: None },
-            _ => Finding::default(),
-        })
+        if first(own, &touches).is_some() {
+            return Some(Finding::default());
+        }
+        let late = first(later(if rule.is_named_anywhere { usize::MAX } else { NEARBY }), &tells);
+        if let Some(note) = late.filter(|_| rule.is_distinctive) {
+            return Some(Finding { verdict: Verdict::Late(note.release.clone()), note: Some(note) });
+        }
+        let is_touched_nearby =
+            || [up_to(before, ADJACENT), later(ADJACENT)].into_iter().any(|near| first(near, &touches).is_some());
+        let is_in_doubt = first(later(NEARBY), &|entry| rule.may_be_told_late_by(entry)).is_some()
+            || !change.to.is_null() && first(up_to(before, EARLIER), &tells).is_some()
+            || rule.is_told_in_plain_words && is_touched_nearby();
+        Some(if is_in_doubt { Finding::default() } else { Finding { verdict: Verdict::Silent, note: None } })
     }
 
     /// The entry that mentions a change or, if none does, the one of its release that comes nearest.
-    pub fn quote(&self, change: &Change, product: &Product, account: &Account) -> Option<(Note, String)> {
+    pub fn quote(&self, change: &Change, reader: Reader) -> Option<(Note, String)> {
         if let Some(note) = &change.grounds.note {
             return Some((
                 note.clone(),
                 self.sections.get(&note.release)?.get(note.entry.checked_sub(1)?)?.text.clone(),
             ));
         }
-        let (release, rule) = (change.first_seen.as_ref()?, rules::Rule::for_change(change, product, account));
+        let (release, rule) = (change.first_seen.as_ref()?, rules::Rule::for_change(change, reader));
         let scored =
             self.entries(release..=release).map(|(note, entry)| (rule.nearness(&entry.in_lower_case), note, entry));
         let (_, note, entry) = scored.filter(|(score, ..)| *score > 0).min_by_key(|(score, ..)| Reverse(*score))?;

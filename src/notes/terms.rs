@@ -20,12 +20,10 @@ pub fn expand(term: &str, change: &Change, product: &Product) -> Vec<String> {
     let terms = match placeholder {
         "name" => vec![word(name)],
         "agent" => agent_names(name, change.from.is_null() || change.to.is_null()),
-        "name's topic" => spellings(name)[1]
-            .trim_end_matches('$')
-            .split(' ')
-            .filter(|part| part.len() > 5 && *part != "always")
-            .map(str::to_owned)
-            .collect(),
+        // A name that is also a common word means the setting only beside the word for one.
+        "setting" if name.contains(char::is_uppercase) => vec![word(name)],
+        "setting" => [" setting", "` setting"].map(|noun| word(&format!("{name}{noun}"))).into(),
+        "name's topic" => words_in(name).into_iter().filter(|word| word.len() > 5 && word != "always").collect(),
         "subagents" => all(&SUBAGENTS),
         "subagent variable" => all(&[product.subagent_variable]),
         "purpose" => name.split('_').map(str::to_owned).collect(),
@@ -49,6 +47,11 @@ pub fn expand(term: &str, change: &Change, product: &Product) -> Vec<String> {
         "values" => [&change.from, &change.to].into_iter().filter_map(Value::as_str).map(word).collect(),
         "level" => change.to.as_str().or(change.from.as_str()).map(word).into_iter().collect(),
         "difference" => difference(change).into_iter().map(word).collect(),
+        "difference's words" => {
+            difference(change).into_iter().flat_map(words_in).filter(|word| word.len() > 3).collect()
+        }
+        "difference's phrases" => difference(change).into_iter().flat_map(phrases_in).collect(),
+        "field's phrases" => phrases_in(change.key.rsplit('.').next().unwrap_or_default()),
         "moved agents" => difference(change).into_iter().flat_map(|agent| agent_names(agent, true)).collect(),
         "parameters" => difference(change).into_iter().flat_map(parameter_names).collect(),
         _ => panic!("the catalog has a term {{{placeholder}}} that means nothing"),
@@ -128,16 +131,30 @@ fn agent_names(name: &str, comes_or_goes: bool) -> Vec<String> {
     names
 }
 
-/// `maxTurns` is also written max turns.
-fn spellings(field: &str) -> Vec<String> {
+/// The words of a name such as `maxTurns` or `web-fetch-2026-01-01`, without numbers and the word for a tool.
+fn words_in(name: &str) -> Vec<String> {
     let mut spaced = String::new();
-    for letter in field.chars() {
-        if letter.is_uppercase() {
+    for letter in name.chars() {
+        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
             spaced.push(' ');
         }
         spaced.push(letter);
     }
-    vec![word(field), word(&spaced)]
+    let words = spaced.split([' ', '-', '_']).map(str::to_lowercase);
+    words.filter(|word| word.contains(char::is_alphabetic) && word != "tool").collect()
+}
+
+/// Each two words of a name that follow each other, however they are joined; or its only word.
+fn phrases_in(name: &str) -> Vec<String> {
+    let words = words_in(name);
+    let pairs =
+        words.array_windows().flat_map(|[one, next]| [" ", "-", "_"].map(|joint| format!("{one}{joint}{next}")));
+    if words.len() == 1 { words } else { pairs.collect() }
+}
+
+/// `maxTurns` is also written max turns.
+fn spellings(field: &str) -> Vec<String> {
+    vec![word(field), word(&words_in(field).join(" "))]
 }
 
 /// `run_in_background` is also written run in background, or just background.

@@ -8,14 +8,19 @@ use super::Finding;
 use crate::facts::{Account, Change, Note, Verdict};
 use rustc_hash::FxHashMap;
 use semver::Version;
+use std::borrow::Cow;
 use std::collections::hash_map::{Entry, HashMap};
+use std::sync::OnceLock;
 
 /// What the rules found, which is generated, and what was labelled by reading the notes.
 pub const FILE: &str = "verdicts.tsv";
 pub const REVIEWS_FILE: &str = "reviews.tsv";
 
-/// The lines of a file: what follows each release and key, which is parsed only if it is asked for.
-pub struct Verdicts<'t>(FxHashMap<&'t str, &'t str>);
+/// The lines of a file by their release. Only those of a release that is asked for are parsed.
+pub struct Verdicts<'t>(FxHashMap<Version, (Vec<&'t str>, OnceLock<ByKey<'t>>)>);
+
+/// What follows each key.
+type ByKey<'t> = FxHashMap<&'t str, &'t str>;
 
 /// The fields after the key. Earlier files have no entry, and a release only if it is late.
 fn parse(fields: &str) -> Option<Finding> {
@@ -34,17 +39,21 @@ fn parse(fields: &str) -> Option<Finding> {
 
 impl<'t> Verdicts<'t> {
     pub fn of(text: &'t str) -> Self {
-        let line = |line: &'t str| {
-            let end = memchr::memchr_iter(b'\t', line.as_bytes()).nth(1)?;
-            Some((&line[..end], &line[end + 1..]))
-        };
-        Self(text.lines().filter_map(line).collect())
+        let lines: Vec<_> = text.lines().filter_map(|line| line.split_once('\t')).collect();
+        let mut releases = FxHashMap::<_, (Vec<_>, _)>::default();
+        for run in lines.chunk_by(|one, next| one.0 == next.0) {
+            if let Ok(release) = run[0].0.parse() {
+                releases.entry(release).or_default().0.extend(run.iter().map(|(_, rest)| rest));
+            }
+        }
+        Self(releases)
     }
 
     pub fn get(&self, change: &Change, account: &Account) -> Option<Finding> {
-        let (release, key) = (change.first_seen.as_ref()?.to_string(), written(&change.key));
-        let find = |name: &[&str]| self.0.get(name.concat().as_str());
-        parse(find(&[&release, "\t", account.name, ":", &key]).or_else(|| find(&[&release, "\t", &key]))?)
+        let (lines, by_key) = self.0.get(change.first_seen.as_ref()?)?;
+        let by_key = by_key.get_or_init(|| lines.iter().filter_map(|line| line.split_once('\t')).collect());
+        let key = written(&change.key);
+        parse(by_key.get([account.name, ":", &key].concat().as_str()).or_else(|| by_key.get(&*key))?)
     }
 
     /// Each account with its changes. The first to have a change gives its shared line.
@@ -74,7 +83,7 @@ impl<'t> Verdicts<'t> {
 }
 
 /// A key with no tab or line break in it.
-fn written(key: &str) -> String {
-    let is_plain = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    if is_plain { key.into() } else { key.escape_debug().to_string() }
+fn written(key: &str) -> Cow<'_, str> {
+    let is_plain = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-'));
+    if is_plain { key.into() } else { key.escape_debug().to_string().into() }
 }

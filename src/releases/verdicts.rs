@@ -1,10 +1,10 @@
 //! Checks changes against the release notes.
 
 use super::Releases;
-use crate::facts::{Change, Weight, catalog};
+use crate::facts::{Change, Follows, Weight, catalog, key};
 use crate::files;
-use crate::notes::{Notes, REVIEWS_FILE, VERDICTS_FILE, Verdicts};
-use crate::store::{self, History};
+use crate::notes::{Notes, REVIEWS_FILE, Reader, VERDICTS_FILE, Verdicts};
+use crate::store::{self, History, Shipped};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,12 +14,12 @@ const OFFICIAL_COPY: &str = "official.txt";
 impl Releases<'_> {
     /// Fills in verdicts: the reviewed ones, else from notes that the user gave, else those stored, else from notes at hand.
     pub fn check_notes(&self, changes: &mut [Change], history: &History) -> Result<()> {
-        self.look_up(changes, REVIEWS_FILE, self.shipped().reviews);
+        self.look_up(changes, REVIEWS_FILE, Shipped::reviews);
         for change in changes.iter_mut() {
             (change.grounds.reviewed, change.grounds.page) = (change.grounds.is_judged, self.product().notes_page);
         }
         judge(changes, history, &self.given_notes()?);
-        self.look_up(changes, VERDICTS_FILE, self.shipped().verdicts);
+        self.look_up(changes, VERDICTS_FILE, Shipped::verdicts);
         let unchecked = changes.iter().filter(|change| !change.grounds.is_judged);
         if let Some(oldest) = unchecked.filter_map(|change| change.first_seen.clone()).min() {
             judge(changes, history, &self.notes_at_hand(Notes::default(), &oldest));
@@ -28,17 +28,17 @@ impl Releases<'_> {
     }
 
     /// Gives each change that is not judged yet the verdict that a file of the user's folders has, or else the shipped one.
-    fn look_up(&self, changes: &mut [Change], file: &str, shipped: &'static str) {
+    fn look_up(&self, changes: &mut [Change], file: &str, shipped: fn(&Shipped) -> &'static Verdicts<'static>) {
         if changes.iter().all(|change| change.grounds.is_judged) {
             return;
         }
         let own: Vec<_> =
             self.options.history.iter().filter_map(|folder| files::read_text(&folder.join(file)).ok()).collect();
-        for verdicts in own.iter().map(String::as_str).chain([shipped]).map(Verdicts::of) {
-            for change in changes.iter_mut().filter(|change| !change.grounds.is_judged) {
-                if let Some(stored) = verdicts.get(change, self.account) {
-                    stored.put_on(change);
-                }
+        let own: Vec<_> = own.iter().map(|text| Verdicts::of(text)).collect();
+        for change in changes.iter_mut().filter(|change| !change.grounds.is_judged) {
+            let found = own.iter().find_map(|verdicts| verdicts.get(change, self.account));
+            if let Some(stored) = found.or_else(|| shipped(self.shipped()).get(change, self.account)) {
+                stored.put_on(change);
             }
         }
     }
@@ -47,11 +47,12 @@ impl Releases<'_> {
     pub fn quote_notes(&self, changes: &mut [Change]) -> Result<()> {
         let Some(oldest) = changes.iter().filter_map(|change| change.first_seen.clone()).min() else { return Ok(()) };
         let notes = self.notes_at_hand(self.given_notes()?, &oldest);
+        let reader = Reader { product: self.product(), account: self.account, model: None };
         // A detail's nearest entry would be about something else.
         let is_worth_it =
             |change: &&mut Change| change.grounds.note.is_some() || catalog::weight(&change.key) != Weight::Detail;
         for change in changes.iter_mut().filter(is_worth_it) {
-            change.grounds.quote = notes.quote(change, self.product(), self.account).map(Box::new);
+            change.grounds.quote = notes.quote(change, reader).map(Box::new);
         }
         Ok(())
     }
@@ -62,7 +63,7 @@ impl Releases<'_> {
         let snapshots: Vec<_> = files.into_iter().filter_map(|(_, path)| store::read_snapshot(&path).ok()).collect();
         let notes = self.notes_at_hand(self.given_notes()?, &semver::Version::new(0, 0, 0));
         let own = files::read_text(&folder.join(VERDICTS_FILE)).unwrap_or_default();
-        let earlier = [own.as_str(), if self.options.fresh { "" } else { self.shipped().verdicts }].map(Verdicts::of);
+        let (in_folder, shipped) = (Verdicts::of(&own), (!self.options.fresh).then(|| self.shipped().verdicts()));
         let mut logs = Vec::new();
         for account in self.every_account() {
             let mut history = History::empty(self.vendor.shipped(account));
@@ -70,7 +71,9 @@ impl Releases<'_> {
             let mut changes = history.log(&[]);
             judge(&mut changes, &history, &notes);
             for change in &mut changes {
-                let stored = earlier.iter().filter_map(|verdicts| verdicts.get(change, account));
+                let stored = [in_folder.get(change, account), shipped.and_then(|own| own.get(change, account))]
+                    .into_iter()
+                    .flatten();
                 let better = stored.filter(|stored| stored.verdict < change.notes || !change.grounds.is_judged);
                 better.min_by_key(|stored| stored.verdict.clone()).into_iter().for_each(|stored| stored.put_on(change));
             }
@@ -128,10 +131,17 @@ impl Releases<'_> {
 fn judge(changes: &mut [Change], history: &History, notes: &Notes) {
     for change in changes.iter_mut().filter(|change| !change.grounds.is_judged && !notes.is_empty()) {
         let before = change.after.as_ref().or_else(|| history.before(change.first_seen.as_ref()?));
-        if let Some(finding) =
-            before.and_then(|before| notes.judge(change, before, history.product(), history.track().account))
-        {
+        let reader =
+            Reader { product: history.product(), account: history.track().account, model: model_of(change, history) };
+        if let Some(finding) = before.and_then(|before| notes.judge(change, before, reader)) {
             finding.put_on(change);
         }
     }
+}
+
+/// The model that the subject of a change runs on with it, if the fact goes with the model.
+fn model_of<'h>(change: &Change, history: &'h History) -> Option<&'h str> {
+    let key::Parts { topic, name, .. } = key::parts(&change.key);
+    let release = change.first_seen.as_ref().filter(|_| catalog::kind(&change.key).follows == Follows::Model)?;
+    history.value(&key::in_use(if topic == "session" { key::MAIN } else { name }, "model"), release)?.as_str()
 }

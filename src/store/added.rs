@@ -58,10 +58,11 @@ fn read_neighbours(files: &[(Version, PathBuf)], track: Track) -> Result<Vec<Add
     let unusable = |path: &Path| format!("cannot use {}", path.display());
     let (_, first) = &files[0];
     let first_text = files::read_text(first)?;
-    let shared = Arc::new(Snapshot::from_json(&first_text).with_context(|| unusable(first))?.facts);
-    let unparsed = Snapshot::<Unparsed>::parse(&first_text)?.facts;
-    let mut added = Vec::new();
-    for (_, path) in files {
+    let unparsed = Snapshot::<Unparsed>::from_json(&first_text).with_context(|| unusable(first))?.facts;
+    let facts = unparsed.iter().map(|(key, text)| Ok((key.clone(), parse(key, text)?)));
+    let shared = Arc::new(facts.collect::<Result<_>>().with_context(|| unusable(first))?);
+    let mut added = Vec::from_iter(read(&first_text, &shared, &unparsed, track).with_context(|| unusable(first))?);
+    for (_, path) in &files[1..] {
         added.extend(read(&files::read_text(path)?, &shared, &unparsed, track).with_context(|| unusable(path))?);
     }
     Ok(added)
@@ -69,16 +70,13 @@ fn read_neighbours(files: &[(Version, PathBuf)], track: Track) -> Result<Vec<Add
 
 /// `unparsed` is the text of the `shared` facts.
 fn read(text: &str, shared: &Arc<Facts>, unparsed: &Unparsed, track: Track) -> Result<Option<Added>> {
-    let (facts, mut header) = Snapshot::<Unparsed>::parse(text)?.split();
+    let (facts, mut header) = Snapshot::<Unparsed>::from_json(text)?.split();
     let (mut own, mut in_common) = (BTreeMap::new(), 0);
     for (key, fact) in &facts {
         let usual = unparsed.get(key);
         in_common += usize::from(usual.is_some());
         if usual.is_none_or(|usual| usual.get() != fact.get()) {
-            own.insert(
-                key.clone(),
-                Some(serde_json::from_str(fact.get()).with_context(|| format!("{key} is no fact"))?),
-            );
+            own.insert(key.clone(), Some(parse(key, fact)?));
         }
     }
     if in_common < unparsed.len() {
@@ -88,4 +86,8 @@ fn read(text: &str, shared: &Arc<Facts>, unparsed: &Unparsed, track: Track) -> R
         own.append(&mut section.facts);
     }
     Ok(track.part_of(header).map(|header| Added { header, shared: Arc::clone(shared), own }))
+}
+
+fn parse(key: &str, text: &RawValue) -> Result<Fact> {
+    serde_json::from_str(text.get()).with_context(|| format!("{key} is no fact"))
 }

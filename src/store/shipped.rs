@@ -7,6 +7,7 @@
 //! account has only the lines that differ from the first's.
 
 use crate::facts::{Fact, Record, SCHEMA, Snapshot, Track, Witness};
+use crate::notes::Verdicts;
 use semver::Version;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -30,6 +31,8 @@ pub struct Shared {
     /// The first account's.
     timelines: Vec<Arc<Timeline>>,
     witnesses: Vec<Lazy<BTreeMap<Witness, Record>>>,
+    verdicts: OnceLock<Verdicts<'static>>,
+    reviews: OnceLock<Verdicts<'static>>,
 }
 
 /// Includes those of one product.
@@ -112,12 +115,11 @@ impl Timeline {
 
 pub struct Shipped {
     pub track: Track,
-    pub verdicts: &'static str,
-    pub reviews: &'static str,
     pub rates: &'static str,
     pub builds: &'static str,
     pub releases: Vec<Release>,
     pub timelines: Vec<Arc<Timeline>>,
+    packed: &'static Packed,
     shared: &'static Shared,
 }
 
@@ -131,7 +133,7 @@ impl Shared {
         let pages: Vec<_> =
             split(packed.tracks, b'\x0c').map(|page| page.split_once('\n').unwrap_or_default()).collect();
         let witnesses = split(packed.records, b'\n').map(|line| Lazy(line, OnceLock::new())).collect();
-        Self { timelines: timelines(pages[0].1), pages, witnesses }
+        Self { timelines: timelines(pages[0].1), pages, witnesses, verdicts: OnceLock::new(), reviews: OnceLock::new() }
     }
 }
 
@@ -159,14 +161,21 @@ impl Shipped {
         timelines.dedup_by_key(|timeline| timeline.key);
         Self {
             track,
-            verdicts: packed.verdicts,
-            reviews: packed.reviews,
             rates: packed.rates,
             builds: packed.builds,
             releases: packed.releases.lines().zip(own.0.split('\t').skip(1)).filter_map(release).collect(),
             timelines,
+            packed,
             shared,
         }
+    }
+
+    pub fn verdicts(&self) -> &'static Verdicts<'static> {
+        self.shared.verdicts.get_or_init(|| Verdicts::of(self.packed.verdicts))
+    }
+
+    pub fn reviews(&self) -> &'static Verdicts<'static> {
+        self.shared.reviews.get_or_init(|| Verdicts::of(self.packed.reviews))
     }
 
     /// Why the release cannot be run with this account, if that is known.

@@ -4,17 +4,26 @@ use agentdiff::check::{Scale, Test};
 use agentdiff::claude::{self, PRODUCT};
 use agentdiff::facts::catalog::{self, CATALOG};
 use agentdiff::facts::{Change, Verdict};
-use agentdiff::notes::Notes;
+use agentdiff::notes::{Notes, Reader};
 use semver::Version;
 use serde_json::{Value, json};
 
 /// The verdict on a change in 9.0.`release`, and the place of the entry that tells of it.
-fn judged(notes: &str, account: &str, (key, from, to): (&str, Value, Value), release: u64) -> (Verdict, Option<usize>) {
-    let mut all = Notes::default();
+fn judged(notes: &str, account: &str, step: (&str, Value, Value), release: u64) -> (Verdict, Option<usize>) {
+    let reader = Reader { product: &PRODUCT, account: PRODUCT.account(account).unwrap(), model: None };
+    judged_for(reader, notes, step, [release - 1, release])
+}
+
+fn judged_for(
+    reader: Reader,
+    notes: &str,
+    (key, from, to): (&str, Value, Value),
+    releases: [u64; 2],
+) -> (Verdict, Option<usize>) {
+    let (mut all, [before, release]) = (Notes::default(), releases.map(|patch| Version::new(9, 0, patch)));
     all.add(notes);
-    let change =
-        Change { key: key.into(), from, to, first_seen: Some(Version::new(9, 0, release)), ..Change::default() };
-    let finding = all.judge(&change, &Version::new(9, 0, release - 1), &PRODUCT, PRODUCT.account(account).unwrap());
+    let change = Change { key: key.into(), from, to, first_seen: Some(release), ..Change::default() };
+    let finding = all.judge(&change, &before, reader);
     finding.map_or((Verdict::Unchecked, None), |finding| (finding.verdict, finding.note.map(|note| note.entry)))
 }
 
@@ -45,6 +54,41 @@ fn a_rule_counts_only_an_entry_that_tells_this_account_of_this_change() {
 fn a_later_fix_that_names_an_agent_does_not_make_it_late() {
     let notes = "## 9.0.3\n- Fixed the new night-owl agent hanging\n## 9.0.2\n- Misc";
     assert_eq!(judged(notes, "api", ("agent.night-owl.exists", Value::Null, json!(true)), 2).0, Verdict::Silent);
+}
+
+#[test]
+fn an_entry_on_another_model_or_from_anywhere_in_a_long_gap_announces_nothing() {
+    let quiet: String = (3..20).map(|patch| format!("## 9.0.{patch}\n- Misc\n")).collect();
+    let notes = format!("## 9.0.2\n- Opus 9 gets low effort by default\n{quiet}");
+    let of = |model, releases| {
+        let reader = Reader { product: &PRODUCT, account: PRODUCT.first_account(), model: Some(model) };
+        judged_for(reader, &notes, ("agent.Scout.request.effort", json!("high"), json!("low")), releases).0
+    };
+    assert_eq!(of("claude-opus-9", [1, 2]), Verdict::Announced);
+    assert_eq!(of("claude-opus-9", [1, 4]), Verdict::Announced);
+    assert_eq!(of("claude-opus-9", [1, 19]), Verdict::Unchecked);
+    assert_eq!(of("claude-sonnet-9", [1, 2]), Verdict::Unchecked);
+}
+
+#[test]
+fn a_feature_that_may_be_told_in_plain_words_is_not_called_silent() {
+    let of = |key, name: &str, entry: &str| {
+        judged(&format!("## 9.0.2\n- {entry}"), "api", (key, json!([]), json!([name])), 2).0
+    };
+    assert_eq!(of("session.tools", "OwlPost", "Added the OwlPost tool"), Verdict::Announced);
+    assert_eq!(of("session.tools", "OwlPost", "Added a way to post letters"), Verdict::Unchecked);
+    assert_eq!(of("session.tools", "OwlPost", "Added a theme"), Verdict::Silent);
+    assert_eq!(of("session.betas", "owl-2030-01-01", "Changed how letters travel"), Verdict::Unchecked);
+    assert_eq!(of("session.betas", "owl-2030-01-01", "Fixed a crash"), Verdict::Silent);
+}
+
+#[test]
+fn a_common_word_is_no_setting() {
+    let of = |entry: &str| {
+        judged(&format!("## 9.0.2\n- {entry}"), "api", ("setting.model.reaches", json!([]), json!(["main"])), 2).0
+    };
+    assert_eq!(of("Added a `model` setting"), Verdict::Announced);
+    assert_eq!(of("Added a model picker"), Verdict::Unchecked);
 }
 
 #[test]

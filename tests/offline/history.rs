@@ -286,7 +286,7 @@ fn a_reviewed_verdict_is_told_from_a_rules_and_has_its_evidence() {
 fn the_reviews_are_sorted_and_each_is_of_a_change_in_the_history() {
     let lines: Vec<_> = include_str!("../../snapshots/reviews.tsv").lines().collect();
     assert!(lines.is_sorted());
-    let changelog = Machine::new().json(&["changelog"]);
+    let changelog = Machine::new().json(&["changelog", "--all"]);
     let place =
         |change: &Value| format!("{}\t{}", change["first_seen"].as_str().unwrap(), change["key"].as_str().unwrap());
     let changes = changelog["changes"].as_array().unwrap().iter();

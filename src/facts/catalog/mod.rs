@@ -2,13 +2,14 @@
 //!
 //! The first entry that selects a key counts. An entry that ends in `..OTHER` differs from that only as written.
 
+mod lookups;
+
+pub use lookups::*;
+
 use super::Condition::{Login, Memory, System};
-use super::Witness::{self, Declared, Named, Observed};
+use super::Witness::{Declared, Named, Observed};
 use super::key;
 use super::kind::{Follows, Kind, Ranking, Use, Weight, Wording};
-use rustc_hash::FxHashMap;
-use serde_json::Value;
-use std::cell::RefCell;
 
 const LEFT_TO_THE_API: &str = "left to the API";
 const ANY_MODEL: [&str; 2] =
@@ -19,8 +20,8 @@ const NEW_MODEL: [&str; 3] = [
     "{new model}|{new family} + default model|default to|defaults to",
     "{new family} + version + {new number}",
 ];
-const NEW_EFFORT: &str = "effort + default + {level}";
-const OF_EFFORT: &[&str] = &["effort + default", "{agent} + effort"];
+const NEW_EFFORT: &str = "effort + default|start at|starts at + {level}";
+const OF_EFFORT: &[&str] = &["effort + default|start at|starts at", "{agent} + effort"];
 const OUTPUT_CAP: &str = "output token|max_tokens|max tokens|output limit|max output|maximum output + {new value}";
 const OF_OUTPUT_CAP: &[&str] =
     &["output token|max_tokens|output limit|max output|maximum output + default|increas|rais"];
@@ -28,7 +29,15 @@ const ARRIVAL: &[&str] = &["{agent} + add|new$|introduc|remov|deprecat|by defaul
 const OF_AGENT: &[&str] = &["{agent}", "{name} + {subagents}"];
 const PROMPT: &[&str] = &["{agent}", "{subagents} + prompt$|prompts$|instruct|guidance|concise|final report"];
 const TOOLS: &[&str] = &["{difference} + tool + add|new$|introduc|remov|deprecat|no longer|replac"];
-const OF_TOOLS: &[&str] = &["{difference} + tool", "{agent} + tool", "disallowedtools + {subagents}"];
+const OF_TOOLS: &[&str] = &[
+    "{difference} + tool",
+    "{difference's phrases} + chang|now$",
+    "{difference's words} + added|new$|introduc|remov|deprecat",
+    "{agent} + tool",
+    "disallowedtools + {subagents}",
+];
+/// Notes tell of the feature behind a header or a field, in words that its name does not give away.
+const ANY_FEATURE: &str = "added|changed|enabl|by default|no longer";
 const BACKGROUND: &[&str] = &["{agent}|{subagents} + background + default|always"];
 
 const SEEN: Kind = Kind { witnesses: &[Observed], weight: Weight::Cost, wording: Wording::Of(""), ..Kind::PLAIN };
@@ -269,7 +278,7 @@ pub static CATALOG: &[Kind] = &[
         absent: "whenever the API refuses",
         wording: Wording::Of(""),
         notes: &["compact|autocompact + {new value} + now$|default|changed", "context + {new value} + default"],
-        topic: &["auto-compact|autocompact|compaction + threshold|window|earlier|later|default|trigger"],
+        topic: &["auto-compact|autocompact|compaction + threshold|window|earlier|later|default|trigger|automatic"],
         ..WINDOW
     },
     Kind {
@@ -305,7 +314,8 @@ pub static CATALOG: &[Kind] = &[
         label: "list of betas",
         wording: Wording::ListFor,
         weight: Weight::Tools,
-        notes: &["beta + header|gateway|prox"],
+        notes: &["{difference}", "{difference's phrases} + beta"],
+        topic: &["beta + header|gateway|prox", "{difference's phrases}", ANY_FEATURE],
         ..WORDED
     },
     Kind { keys: &["agent.*.request.field.*"], notes: &["{field}"], ..WORDED },
@@ -314,7 +324,8 @@ pub static CATALOG: &[Kind] = &[
         meaning: "Any other field of the request, by its path; an agent's are under `request.field`. A value that is no number or word reads `(sent)`",
         wording: Wording::RequestField,
         weight: Weight::Tools,
-        notes: &["{field}"],
+        notes: &["{field} + request|field|send|sent$"],
+        topic: &["{field}", "{field's phrases}", ANY_FEATURE],
         ..WORDED
     },
     Kind {
@@ -477,7 +488,7 @@ pub static CATALOG: &[Kind] = &[
     Kind {
         keys: &["setting.*.reaches"],
         meaning: "Who a setting in the user's own file moves on a first start in a terminal, `main` included",
-        notes: &["{name} + add|new$|no longer|now$"],
+        notes: &["{setting} + add|new$|no longer|now$|fix"],
         topic: &["{name}", "{name's topic} + no longer|per model|per-model|inherit|stays"],
         ..REACH
     },
@@ -570,6 +581,7 @@ pub static CATALOG: &[Kind] = &[
         wording: Wording::ListFor,
         weight: Weight::Tools,
         notes: &["{parameters} + {name}"],
+        topic: &["{name}", "{difference's phrases} + parameter|tool"],
         ..OF_TOOL
     },
     Kind {
@@ -602,68 +614,6 @@ pub static CATALOG: &[Kind] = &[
     },
 ];
 
-/// A key that the catalog lacks, such as one from a newer snapshot, is a plain detail.
-pub fn kind(key: &str) -> &'static Kind {
-    thread_local! {
-        /// A report asks for each of its keys many times.
-        static FOUND: RefCell<FxHashMap<String, &'static Kind>> = RefCell::default();
-    }
-    FOUND.with_borrow_mut(|found| {
-        found.get(key).copied().unwrap_or_else(|| *found.entry(key.into()).or_insert(search(key)))
-    })
-}
-
-fn search(key: &str) -> &'static Kind {
-    let headless = key::headless(key);
-    let key = headless.as_deref().unwrap_or(key);
-    CATALOG.iter().find(|kind| kind.keys.iter().any(|pattern| key::matches(pattern, key))).unwrap_or(&Kind::PLAIN)
-}
-
-/// A key's weight or, for a pattern that spans several kinds, the greatest of theirs.
-pub fn weight(pattern: &str) -> Weight {
-    let own = kind(pattern);
-    let spanned = CATALOG.iter().filter(|kind| kind.keys.iter().any(|keys| key::overlap(keys, pattern)));
-    if own.keys.is_empty() { spanned.map(|kind| kind.weight).min().unwrap_or(own.weight) } else { own.weight }
-}
-
-pub fn used_for(purpose: Use) -> impl Iterator<Item = &'static Kind> {
-    CATALOG.iter().filter(move |kind| kind.uses.contains(&purpose))
-}
-
-pub fn patterns(purpose: Use) -> Vec<String> {
-    used_for(purpose).flat_map(|kind| kind.keys).map(ToString::to_string).collect()
-}
-
-/// Selects every kind that is more than a detail, on either surface.
-pub fn headline_patterns() -> Vec<String> {
-    let keys = CATALOG.iter().filter(|kind| kind.weight != Weight::Detail).flat_map(|kind| kind.keys);
-    keys.flat_map(|pattern| [Some(pattern.to_string()), key::in_terminal(pattern)]).flatten().collect()
-}
-
-/// The key and the label of each limit.
-pub fn limits() -> impl Iterator<Item = (&'static str, &'static str)> {
-    used_for(Use::Limits).map(|kind| (kind.keys[0], kind.label))
-}
-
-/// The families of keys whose very names are unknown when a witness is silent.
-pub fn families_of(witness: Witness) -> &'static [&'static str] {
-    match witness {
-        Named => &[VARIABLES],
-        Declared => &["agent.*.definition.*", VARIABLES, FALLBACKS],
-        Observed => &[
-            "agent.*.request.*",
-            "session.*",
-            "session.interactive.*",
-            "precedence.*",
-            "env.*.reaches",
-            "setting.*",
-            "helper.*",
-            "tool.*",
-            "skill.*",
-        ],
-    }
-}
-
 pub const FEATURES: &str = "feature.*.enabled";
 pub const VARIABLES: &str = "env.*.exists";
 /// No reader finds them all, so a gap of this pattern is no failure.
@@ -671,8 +621,3 @@ pub const FALLBACKS: &str = "env.*.default";
 
 /// Each product's agent that runs most often, so that what hits it leads a report, with what hits the main conversation.
 pub const BUSIEST_AGENTS: [&str; 2] = ["Explore", "explorer"];
-
-/// A size that moves by less than a tenth has only drifted.
-pub fn is_jump(from: &Value, to: &Value) -> bool {
-    from.as_f64().zip(to.as_f64()).is_some_and(|(from, to)| (to - from).abs() * 10.0 >= from)
-}
