@@ -79,6 +79,7 @@ impl Format {
     }
 
     pub fn pins(self, text: &str, names: &Names) -> Result<BTreeSet<Pin>> {
+        let text = &text.replace("\r\n", "\n").replace('\r', "\n");
         let pins = match self {
             Self::BuildArguments => commands::in_build_arguments(text, names),
             // A fault in a file that has nothing to do with the product is none of our business.

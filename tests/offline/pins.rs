@@ -105,6 +105,7 @@ fn each_format_names_its_release_however_it_is_saved() {
     for (name, text) in FILES {
         show(name, text, &[]).exits(0).says("Claude Code 2.1.318");
         show(name, &format!("\u{feff}\r\n{}\r\n", text.replace('\n', "\r\n")), &[]).exits(0).says("2.1.318");
+        show(name, &text.replace('\n', "\r"), &[]).exits(0).says("2.1.318");
     }
 }
 
