@@ -80,6 +80,11 @@ impl Fact {
         Self { unknown: Some(why.into()), ..Self::default() }
     }
 
+    /// Whether it is known, and some witness has something other than its absence to say.
+    pub fn is_there(&self) -> bool {
+        self.value.as_ref().is_some_and(|value| !value.is_null() || self.declared.is_some() || self.named)
+    }
+
     /// What one witness said.
     pub fn said_by(&self, witness: Witness) -> Option<&Value> {
         match witness {

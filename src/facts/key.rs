@@ -2,6 +2,7 @@
 
 /// Whether `pattern` selects `key`. A `*` stays within one dotted part, except at either end of
 /// the pattern: `agent.*.model` leaves out `agent.Plan.request.model`, `agent.Plan.*` takes it.
+#[inline]
 pub fn matches(pattern: &str, key: &str) -> bool {
     let (pattern, key) = (pattern.as_bytes(), key.as_bytes());
     if pattern.first() != Some(&b'*') {

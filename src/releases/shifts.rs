@@ -48,7 +48,8 @@ impl Releases<'_> {
         let changed: std::collections::BTreeSet<_> = diff.changes.iter().map(|change| change.key.as_str()).collect();
         let unchanged =
             history.keys_that_may_change(between.clone(), 2).into_iter().filter(|key| key::selected(patterns, key));
-        let steps = unchanged.filter(|key| !changed.contains(key)).map(|key| history.changes(key, between.clone()));
+        let unchanged: Vec<_> = unchanged.filter(|key| !changed.contains(key)).collect();
+        let steps = map_many(&unchanged, |key| history.changes(key, between.clone())).into_iter();
         let reverted = steps.filter(|steps| matches!(&steps[..], [first, .., last] if first.from == last.to)).collect();
         Ok(Shifts { diff, reverted })
     }

@@ -3,7 +3,7 @@
 use super::History;
 use super::stretches::Piece;
 use crate::diff::{Comparison, compare};
-use crate::facts::{BlindSpot, Change, Evidence, Reading, Witness, key};
+use crate::facts::{BlindSpot, Change, Evidence, Fact, Reading, Witness, key};
 use crate::parallel::map_many;
 use semver::Version;
 use std::collections::BTreeMap;
@@ -29,11 +29,13 @@ impl History {
     pub fn changes(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Change> {
         let (pieces, mut changes) = (self.pieces(key, range), Vec::new());
         // No search goes back past a change, which would find it again.
-        let (mut since, mut last_fact) = (0, None);
+        let (mut since, mut last_there) = (0, None);
         for (index, piece) in pieces.iter().enumerate() {
-            last_fact = piece.fact.map(|_| index).or(last_fact);
-            // With no fact on either side, a key can only be absent or unknown.
-            let may_differ = index > 0 && last_fact >= Some(since) && !piece.shares_fact_with(&pieces[index - 1]);
+            if piece.fact.is_some_and(Fact::is_there) {
+                last_there = Some(index);
+            }
+            // What is absent or unknown on both sides has not changed.
+            let may_differ = index > 0 && last_there >= Some(since) && !piece.shares_fact_with(&pieces[index - 1]);
             if may_differ && let Some(change) = self.change_into(key, &pieces[since..=index]) {
                 changes.push(change);
                 since = index;
@@ -79,7 +81,7 @@ impl History {
     pub fn log(&self, patterns: &[String]) -> Vec<Change> {
         let keys: Vec<_> = self.keys().into_iter().filter(|key| key::selected(patterns, key)).collect();
         let mut changes: Vec<_> = map_many(&keys, |key| self.changes(key, ..)).into_iter().flatten().collect();
-        changes.sort_by(|a, b| a.first_seen.cmp(&b.first_seen));
+        changes.sort_by_cached_key(|change| change.first_seen.clone());
         changes
     }
 
