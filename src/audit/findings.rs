@@ -62,8 +62,8 @@ impl Findings {
     pub fn of(rows: &[Row], histories: &[&History]) -> Self {
         let share = |measure: fn(&Row) -> Option<f64>| {
             let all: f64 = rows.iter().filter_map(measure).sum();
-            Some(rows.iter().filter(|row| row.agent != MAIN).filter_map(measure).sum::<f64>().abs() / all)
-                .filter(|_| all > 0.0)
+            (all > 0.0)
+                .then(|| rows.iter().filter(|row| row.agent != MAIN).filter_map(measure).sum::<f64>().abs() / all)
         };
         let mut by_agent = ByAgent::new();
         for (row, version) in rows

@@ -219,8 +219,8 @@ impl Forecast {
             false => Line::from(format!("Your turns from {first} to {last} cost ")).strong(self.totals()).plain("."),
         });
         let row = |own: &OfAgent| {
-            let moved = Some(format!("{} of {} to {}", own.moved_turns, own.turns, words::list(&own.moved_to)))
-                .filter(|_| own.moved_turns > 0);
+            let moved = (own.moved_turns > 0)
+                .then(|| format!("{} of {} to {}", own.moved_turns, own.turns, words::list(&own.moved_to)));
             let costs = [dollars(own.from_usd), dollars(own.to_usd), signed(own.to_usd - own.from_usd)];
             [own.agent.clone()]
                 .into_iter()

@@ -113,5 +113,5 @@ pub fn way_back<'c>(
     wants.sort_by_key(|(name, ..)| name != MAIN);
     let wants: Vec<_> = wants.iter().take(MOST_WANTS).map(|(name, _, value)| format!("{name}={value}")).collect();
     let wants = shlex::try_quote(&wants.join(",")).ok()?.into_owned();
-    Some(format!("agentdiff explain {} --want {wants}", product.release(version))).filter(|_| wants != "''")
+    (wants != "''").then(|| format!("agentdiff explain {} --want {wants}", product.release(version)))
 }

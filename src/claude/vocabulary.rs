@@ -119,6 +119,15 @@ pub static PRODUCT: Product = Product {
 /// Providers other than Anthropic's API, each chosen by `CLAUDE_CODE_USE_` and its name in capitals.
 pub const PROVIDERS: [&str; 6] = ["bedrock", "vertex", "foundry", "mantle", "anthropic_aws", "gateway"];
 
+/// The variables that choose a provider's region, strongest first, and the region in which defaults are observed.
+pub fn region(account: &Account) -> Option<(&'static [&'static str], &'static str)> {
+    match account.name {
+        "bedrock" => Some((&["AWS_REGION", "AWS_DEFAULT_REGION"], "us-east-1")),
+        "vertex" => Some((&["CLOUD_ML_REGION"], "us-east5")),
+        _ => None,
+    }
+}
+
 /// The agent that a call gets when it names none.
 pub const GENERAL_AGENT: &str = "general-purpose";
 

@@ -6,6 +6,7 @@ use crate::audit::Selection;
 use crate::bump::{Bump, Commented, Move, Repository, Team, Thread, own_keys};
 use crate::check::Policy;
 use crate::claude::Claude;
+use crate::explain::Scope;
 use crate::hook::Hooks;
 use crate::progress::Progress;
 use crate::releases::{Rel, Resolved, Vendor};
@@ -137,7 +138,7 @@ impl Answer {
                 defaults(&invocation.session_for(tool, team.possible)?, old, new, &arguments.filter),
             ));
             // Its keys are few, so the filter is not for it.
-            parts.push(("configuration", diff::mine(&own, old, new, &Filter::default())));
+            parts.push(("configuration", diff::mine(&own, old, new, &Filter::default(), Scope::Project)));
         }
         Ok(parts)
     }

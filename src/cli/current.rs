@@ -52,7 +52,9 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         Forecast::line(session.vendor, &own, [&old, &explainer.in_force(&installed, defaults).ok()?])
     });
     let flags = explainer.flag_news(&installed, defaults, FlagNews::SEEN);
-    let with_flags = flags.as_ref().map_or_else(|_| defaults.clone(), |news| news.effects.applied_to(defaults));
+    let regional = explainer.in_own_region(&installed, defaults);
+    let here = regional.as_ref().ok().and_then(Option::as_ref).map_or(defaults, |(_, snapshot)| snapshot);
+    let with_flags = flags.as_ref().map_or_else(|_| here.clone(), |news| news.effects.applied_to(here));
     let mut by_flags = flags.as_ref().map(|news| news.changes(defaults)).unwrap_or_default();
     by_flags.retain(|change| key::selected(&filter.keys, &change.key));
     let json = || {
@@ -63,7 +65,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         let facts = with_flags.facts.iter().filter(|(key, _)| key::selected(&headline, key));
         (json["version"], json["path"], json["mine"]) =
             (json!(defaults.version), json!(path.to_string_lossy()), json!(mine));
-        json["cost"] = json!(cost);
+        (json["cost"], json["region"]) =
+            (json!(cost), json!(regional.as_ref().ok().and_then(|own| Some(&own.as_ref()?.0))));
         json["facts"] = facts.map(|(key, fact)| (key.clone(), json!(fact))).collect();
         (json["flags"], json["flag_changes"]) =
             (json!(flags.as_ref().ok().map(|news| &news.effects.flags)), json!(by_flags));
@@ -77,6 +80,11 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         let (product, place) = (releases.product().name, releases.host.shorten(path));
         document.title(format!("Defaults of {product} {} for {audience}, at {place}", defaults.version));
         facts::overview(&with_flags, &mut document);
+        match &regional {
+            Ok(Some((region, _))) => document.paragraph(format!("These tables are from a run in {region}.")),
+            Ok(None) => {}
+            Err(why) => document.paragraph(format!("What you get in your region is unknown: {}.", why.root_cause())),
+        }
         facts::differences(&parts, &catalog::patterns(Use::Watched), &mut document);
         write_flags(&flags, served, defaults, &mut document);
         match &compared {
@@ -101,7 +109,8 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         document
     })?;
     let alone = Status::of_comparison(false, false, defaults.known_facts() > 0, filter.exit_code);
-    let is_conclusive = are_all_compared && flags.is_ok_and(|news| news.effects.is_conclusive(&filter.keys));
+    let is_conclusive =
+        are_all_compared && regional.is_ok() && flags.is_ok_and(|news| news.effects.is_conclusive(&filter.keys));
     let of_flags = Status::of_comparison(!by_flags.is_empty(), is_conclusive, true, filter.exit_code);
     Ok(Status::of_all([compared.as_ref().map_or(alone, Compared::status), of_flags]))
 }

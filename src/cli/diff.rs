@@ -2,7 +2,7 @@ use super::comparison::{Compared, Filter};
 use super::{Session, Status, joined};
 use crate::audit::Forecast;
 use crate::diff::Diff;
-use crate::explain::Explainer;
+use crate::explain::{Explainer, Scope};
 use crate::releases::Rel;
 use crate::render::Document;
 use anyhow::{Result, ensure};
@@ -48,7 +48,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
     if arguments.text {
         return super::text::run(session, &arguments.old, &arguments.new, keys, *exit_code);
     } else if arguments.mine {
-        let (status, json, document) = mine(session, &arguments.old, &arguments.new, &arguments.filter)?;
+        let (status, json, document) = mine(session, &arguments.old, &arguments.new, &arguments.filter, Scope::User)?;
         return session.output.emit(|| json, || document).map(|()| status);
     } else if let Some(folders) = &arguments.cost {
         return cost(session, arguments, folders);
@@ -79,10 +79,16 @@ pub fn answer(
 }
 
 /// What an upgrade does under this machine's configuration.
-pub fn mine(session: &Session, old: &Rel, new: &Rel, filter: &Filter) -> Result<(Status, Value, Document)> {
+pub fn mine(
+    session: &Session,
+    old: &Rel,
+    new: &Rel,
+    filter: &Filter,
+    scope: Scope,
+) -> Result<(Status, Value, Document)> {
     let (mut title, mut answers, mut statuses) = (String::new(), Vec::new(), Vec::new());
     for releases in &session.releases.of_each() {
-        let upgrade = Explainer { releases, ..session.explainer() }.upgrade(old, new, &filter.keys)?;
+        let upgrade = Explainer { releases, ..session.explainer() }.upgrade(old, new, &filter.keys, scope)?;
         title = format!("Your configuration: {} {} → {}", releases.product().name, upgrade.from, upgrade.to);
         answers.push((releases.account, upgrade.json(), upgrade.document()));
         let Diff { changes, conclusive, .. } = &upgrade.diff;

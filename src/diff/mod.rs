@@ -4,7 +4,8 @@ use crate::facts::{Change, Evidence, NotCompared, Reading, Snapshot, Use, Witnes
 use serde_json::Value;
 use std::collections::BTreeSet;
 
-const NO_COMMON_WITNESS: &str = "one side was read and the other run, which measure it differently";
+const NO_COMMON_WITNESS: &str =
+    "the two sides were established in ways that cannot be compared, such as by reading and by a run";
 
 pub enum Comparison<'s> {
     Same,

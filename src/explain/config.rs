@@ -92,6 +92,9 @@ pub struct Surroundings {
     pub unreadable: Option<String>,
     /// Requests go to a gateway.
     pub has_custom_address: bool,
+    /// The region among `variables`, if the defaults are on record for another.
+    #[serde(skip)]
+    pub other_region: Option<String>,
 }
 
 /// How a run's folder mirrors the user's. Paths are under that folder.
@@ -157,6 +160,7 @@ pub struct Remarks {
     /// The user's settings file and agents folder, as shown.
     pub user_settings: String,
     pub user_agents: String,
+    pub project_settings: String,
     /// The names of the files in that folder.
     pub user_agent_files: Vec<String>,
 }

@@ -109,8 +109,11 @@ impl Explainer<'_> {
         let values = watched.filter_map(|(key, fact)| Some((key.clone(), fact.value.clone()?))).collect();
         let release = defaults.version.clone();
         let mut news = FlagNews { release, effects, values, earlier: None, came_with_upgrade: false, is_fresh: false };
-        let last = files::read(&path).ok().and_then(|bytes| serde_json::from_slice::<FlagNews>(&bytes).ok());
-        match &last {
+        // Until `current` has a record of its own, the hook's says how things were.
+        let own = FlagNews::read(self.releases, record);
+        let by_hook = FlagNews::read(self.releases, FlagNews::TOLD).filter(|_| own.is_none());
+        let last = own.as_ref().or(by_hook.as_ref());
+        match last {
             Some(last) if last.effects != news.effects => {
                 // A fact that no flag moved then had that release's default, which may not be this one's.
                 let mut earlier = last.effects.clone();
@@ -125,7 +128,7 @@ impl Explainer<'_> {
             }
             _ => {}
         }
-        if last.as_ref() != Some(&news) {
+        if own.as_ref() != Some(&news) {
             let _ = files::write_atomically(&path, serde_json::to_vec(&news)?);
         }
         Ok(news)
@@ -165,7 +168,7 @@ fn find(
     Ok(effects)
 }
 
-fn is_watched(key: &str) -> bool {
+pub(super) fn is_watched(key: &str) -> bool {
     catalog::kind(key).uses.contains(&Use::Watched)
 }
 
@@ -189,9 +192,7 @@ impl<'s> Search<'s> {
             let mut surroundings = self.surroundings.clone();
             surroundings.flags.retain(|name, _| names.contains(name.as_str()));
             let seen = self.prober.survey(&surroundings, self.survey);
-            if let Some(why) =
-                seen.record.gaps.get("*").or(seen.record.gaps.values().next().filter(|_| seen.record.failed))
-            {
+            if let Some(why) = seen.breakdown() {
                 bail!("{why}");
             }
             self.runs.insert(names.clone(), seen);
@@ -263,9 +264,8 @@ impl FlagEffects {
 
     /// The effects that `current` and the hook last found for this account. Nothing is run.
     pub fn recorded(releases: &Releases) -> Vec<Self> {
-        let read =
-            |record: &str| serde_json::from_slice::<FlagNews>(&files::read(&releases.state.join(record)).ok()?).ok();
-        [FlagNews::SEEN, FlagNews::TOLD].into_iter().filter_map(read).map(|news| news.effects).collect()
+        let records = [FlagNews::SEEN, FlagNews::TOLD].into_iter();
+        records.filter_map(|record| FlagNews::read(releases, record)).map(|news| news.effects).collect()
     }
 
     /// The flags that give `key` its value.
@@ -319,6 +319,10 @@ impl FlagNews {
     /// The records of `current` and of the hook.
     pub const SEEN: &str = "seen-flags.json";
     pub const TOLD: &str = "told-flags.json";
+
+    fn read(releases: &Releases, record: &str) -> Option<Self> {
+        serde_json::from_slice(&files::read(&releases.state.join(record)).ok()?).ok()
+    }
 
     pub fn occasion(&self) -> &'static str {
         if self.came_with_upgrade { "with the upgrade" } else { "with no upgrade" }

@@ -14,6 +14,7 @@ mod oracle;
 mod originals;
 mod outcome;
 mod reasons;
+mod region;
 mod remedy;
 mod report;
 mod skipped;

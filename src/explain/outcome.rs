@@ -62,12 +62,20 @@ impl Outcome {
     /// Follows a row's name in the keys of [`Self::planning`].
     pub const PLANNING: &str = " in plan mode";
 
+    /// The name may end in [`Self::PLANNING`].
+    pub fn row(&self, name: &str) -> Option<&Choice> {
+        match name.strip_suffix(Self::PLANNING) {
+            Some(name) => self.planning.get(name).or(self.rows.get(name)),
+            None => self.rows.get(name),
+        }
+    }
+
     pub fn get(&self, (name, field): &Cell) -> Option<Value> {
         match field {
-            Field::Model => Some(self.rows.get(name)?.model.as_str().into()),
-            Field::Effort => Some(self.rows.get(name)?.effort.clone()),
+            Field::Model => Some(self.row(name)?.model.as_str().into()),
+            Field::Effort => Some(self.row(name)?.effort.clone()),
             Field::Limit => self.limits.get(name)?.value.clone(),
-            extra => Some(self.rows.get(name)?.extras[Field::EXTRAS.iter().position(|own| own == extra)?].clone()),
+            extra => Some(self.row(name)?.extras[Field::EXTRAS.iter().position(|own| own == extra)?].clone()),
         }
     }
 
@@ -145,6 +153,11 @@ impl Outcome {
         rows.chain(self.limits.keys().map(|key| (key.clone(), Field::Limit))).collect()
     }
 
+    pub fn planning_cells(&self) -> impl Iterator<Item = Cell> {
+        let names = self.planning.keys().map(|name| format!("{name}{}", Self::PLANNING));
+        names.flat_map(|name| [Field::Model, Field::Effort].map(|field| (name.clone(), field)))
+    }
+
     /// As a snapshot, so that it can be compared and claimed about like a release's defaults.
     pub fn snapshot(&self, defaults: &Snapshot, revision: u32) -> Snapshot {
         let mut testimony = Testimony::new(revision);
@@ -152,12 +165,9 @@ impl Outcome {
         for cell in self.cells().iter().filter(|cell| cell.1 != Field::Limit) {
             testimony.state(Self::key(cell), self.get(cell));
         }
-        for (name, row) in &self.planning {
-            for (field, value) in [(Field::Model, row.model.as_str().into()), (Field::Effort, row.effort.clone())] {
-                let key = Self::planning_key(&Self::key(&(name.clone(), field))).unwrap_or_default();
-                testimony.state(key::existence(&key), true);
-                testimony.state(key, value);
-            }
+        for cell in self.planning_cells() {
+            testimony.state(key::existence(&Self::key(&cell)), true);
+            testimony.state(Self::key(&cell), self.get(&cell));
         }
         self.limits.iter().for_each(|(key, fact)| testimony.add(key, fact.clone()));
         for name in self.rows.keys().chain(&self.refused).filter(|name| *name != MAIN) {

@@ -47,6 +47,8 @@ pub struct Plan<'p, 'o> {
     acceptable: Option<&'p Outcome>,
     /// Whether a goal must also be met while the user plans.
     pub covers_planning: bool,
+    /// Whose files a remedy is for: the user's or, for a team, the project's.
+    pub scope: Scope,
     goals: Vec<Goal>,
     /// Each holds the changes of those before it.
     steps: Vec<Way>,
@@ -56,7 +58,15 @@ impl<'p, 'o> Plan<'p, 'o> {
     pub fn new(oracle: &'p Oracle<'o>, config: &Config, present: &Outcome, acceptable: Option<&'p Outcome>) -> Self {
         let start =
             Way { config: config.clone(), outcome: present.clone(), settings: Vec::new(), files: BTreeSet::new() };
-        Self { oracle, start, acceptable, covers_planning: false, goals: Vec::new(), steps: Vec::new() }
+        Self {
+            oracle,
+            start,
+            acceptable,
+            covers_planning: false,
+            scope: Scope::User,
+            goals: Vec::new(),
+            steps: Vec::new(),
+        }
     }
 
     pub fn now(&self) -> &Way {
@@ -137,7 +147,7 @@ impl<'p, 'o> Plan<'p, 'o> {
                 return Ok(None);
             }
             if row.file.is_none() {
-                let mut file = self.oracle.configuration.new_agent_file(&way.config, name, Scope::User);
+                let mut file = self.oracle.configuration.new_agent_file(&way.config, name, self.scope);
                 // Without a model of its own, the file would move a cheap agent to the main conversation's.
                 if row.model != way.outcome.rows[MAIN].model {
                     file.edits.insert(Field::Model, row.model.clone());
@@ -155,7 +165,8 @@ impl<'p, 'o> Plan<'p, 'o> {
         let cells = self.goals.iter().chain([goal]).flat_map(|goal| &goal.cells);
         let mut limits: Vec<_> = cells.filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
         limits.extend(way.settings.iter().flat_map(|item| self.oracle.limits_at_stake(item)));
-        let observe = if self.covers_planning { Oracle::observe_planning } else { Oracle::observe_with };
+        let plans_apart = self.acceptable.is_some_and(|old| !old.planning.is_empty());
+        let observe = if self.covers_planning || plans_apart { Oracle::observe_planning } else { Oracle::observe_with };
         let mut outcome = observe(self.oracle, &way.config, &limits)?;
         outcome.limits = way.outcome.limits.into_iter().chain(outcome.limits).collect();
         way.outcome = outcome;
@@ -163,7 +174,7 @@ impl<'p, 'o> Plan<'p, 'o> {
     }
 
     /// The user's file, after a stronger file of theirs that already sets the same thing, or after the project's
-    /// if only that sets anything.
+    /// if only that sets anything or the remedy is for a team.
     fn files_for(&self, settings: &[Assignment]) -> Vec<(Scope, Option<String>)> {
         let Way { config, outcome, .. } = &self.start;
         let is_live = |item: &&Item| item.file.as_ref().is_some_and(|file| !outcome.skipped_files.contains_key(file));
@@ -172,7 +183,9 @@ impl<'p, 'o> Plan<'p, 'o> {
         let rivals = live().filter(is_stronger).filter(|item| settings.iter().any(|(path, _)| *path == item.path));
         let shared = live().find(|item| item.scope == Scope::Project && live().all(|item| item.scope != Scope::User));
         let rival = rivals.max_by_key(|item| item.scope).or(shared).map(|item| (item.scope, item.file.clone()));
-        rival.into_iter().chain([(Scope::User, Some(config.remarks.user_settings.clone()))]).collect()
+        let for_team =
+            (self.scope == Scope::Project).then(|| (Scope::Project, Some(config.remarks.project_settings.clone())));
+        rival.or(for_team).into_iter().chain([(Scope::User, Some(config.remarks.user_settings.clone()))]).collect()
     }
 
     fn with_settings(&self, settings: &[Assignment], (scope, file): (Scope, Option<String>)) -> Way {

@@ -1,10 +1,9 @@
 //! One configuration on two releases: what moves, and the way back.
 
 use super::explanation::Ineffective;
-use super::oracle::Oracle;
 use super::remedy::{Plan, Remedy};
 use super::report::{assumptions, ineffective_lines, provider, write_assumptions};
-use super::{Cell, Config, Explainer, Field, FlagEffects, Goal, Outcome};
+use super::{Cell, Config, Explainer, Field, FlagEffects, Goal, Outcome, Scope};
 use crate::diff::{self, Diff};
 use crate::facts::key::{self, MAIN};
 use crate::facts::{Account, Change, Product, Snapshot};
@@ -59,7 +58,8 @@ impl Explainer<'_> {
         Ok(Side { outcome: self.outcome(release, &defaults, config)?, defaults })
     }
 
-    pub fn upgrade(&self, from: &Rel, to: &Rel, patterns: &[String]) -> Result<Upgrade> {
+    /// `scope` says whose files the way back is for.
+    pub fn upgrade(&self, from: &Rel, to: &Rel, patterns: &[String], scope: Scope) -> Result<Upgrade> {
         let (config, release) = (self.config()?, self.releases.resolve(to)?);
         let earlier = self.releases.resolve(from)?;
         let (old, new) = both(|| self.side(&earlier, &config), || self.side(&release, &config));
@@ -79,9 +79,10 @@ impl Explainer<'_> {
         let mut entries = story::tell_outcome(&others, &prices);
         entries.extend(story::tell_outcome(&efforts, &prices));
         let ((moves, remedy), ineffective) = self.with_oracle(&release, &new.defaults, |oracle| {
-            let plan = Plan::new(oracle, &config, &new.outcome, Some(&old.outcome));
+            let mut plan = Plan::new(oracle, &config, &new.outcome, Some(&old.outcome));
+            plan.scope = scope;
             let examine = || (!entries.is_empty()).then(|| self.examine(oracle, &config, &new.defaults));
-            let (examined, undone) = both(examine, || undo(&entries, oracle, plan, &old.outcome));
+            let (examined, undone) = both(examine, || undo(&entries, plan, &old.outcome));
             Ok((undone?, examined.transpose()?.map_or(Vec::new(), |examined| examined.ineffective)))
         })?;
         let flags = self.flag_effects(&release, &new.defaults, &config.surroundings)?;
@@ -139,11 +140,12 @@ impl Explainer<'_> {
 }
 
 /// Looks for the settings that give each entry's cells their old value on the new release.
-fn undo(entries: &[Entry], oracle: &Oracle, mut plan: Plan, old: &Outcome) -> Result<(Vec<Move>, Option<Remedy>)> {
+fn undo(entries: &[Entry], mut plan: Plan, old: &Outcome) -> Result<(Vec<Move>, Option<Remedy>)> {
     let (mut moves, mut goals) = (Vec::new(), Vec::new());
     for (place, entry) in entries.iter().enumerate() {
         let keys: Vec<_> = entry.changes.iter().map(|change| change.key.clone()).collect();
         let (value, mut cells) = (entry.changes[0].from.clone(), plan.now().outcome.cells());
+        cells.extend(old.planning_cells());
         cells.retain(|cell| keys.contains(&Outcome::key(cell)) && old.get(cell).as_ref() == Some(&value));
         goals.extend((!cells.is_empty()).then_some((place, Goal { cells, value })));
         moves.push(Move { line: entry.line(false), keys, way_back: WayBack::NotSought });
@@ -152,10 +154,6 @@ fn undo(entries: &[Entry], oracle: &Oracle, mut plan: Plan, old: &Outcome) -> Re
     goals.sort_by_key(|(_, goal)| (goal.cells[0].1 != Field::Model, goal.cells.iter().all(|cell| cell.0 != MAIN)));
     for (place, goal) in goals {
         moves[place].way_back = plan.reach(&goal)?.map_or(WayBack::NotFound, WayBack::Found);
-    }
-    if !old.planning.is_empty() && oracle.observe_planning(&plan.now().config, &[])?.planning != old.planning {
-        let is_of_planning = |moved: &&mut Move| moved.keys[0].contains(Outcome::PLANNING);
-        moves.iter_mut().filter(is_of_planning).for_each(|moved| moved.way_back = WayBack::NotFound);
     }
     Ok((moves, plan.whole()))
 }

@@ -123,6 +123,11 @@ impl Testimony {
         self.absorb(part);
     }
 
+    /// Why the witness said nothing, or less than another try may give.
+    pub fn breakdown(&self) -> Option<&String> {
+        self.record.gaps.get("*").or(self.record.gaps.values().next().filter(|_| self.record.failed))
+    }
+
     /// The value for `key`, null if it is absent, or nothing if this witness cannot say.
     pub fn says(&self, key: &str) -> Option<&Value> {
         match self.facts.get(key) {

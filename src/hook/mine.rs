@@ -39,9 +39,17 @@ fn outcome(explainer: Explainer, installed: &Resolved, defaults: &Snapshot, conf
     Ok(explainer.as_snapshot(&explainer.choices(installed, defaults, config)?, defaults))
 }
 
-/// Makes the run that [`tell`] needs.
+/// Makes the run that [`tell`] needs. The first is kept at once, since the next start may come after an upgrade.
 pub fn prepare(explainer: Explainer, installed: &Resolved, defaults: &Snapshot) -> Result<()> {
-    config(explainer)?.map_or(Ok(()), |config| outcome(explainer, installed, defaults, &config).map(drop))
+    let Some(config) = config(explainer)? else { return Ok(()) };
+    let (outcome, entry) = (outcome(explainer, installed, defaults, &config)?, entry(explainer, &config));
+    if files::exists(&entry)? {
+        return Ok(());
+    }
+    files::write_atomically(
+        &entry,
+        serde_json::to_vec(&Kept { identity: explainer.releases.identity(installed)?, outcome })?,
+    )
 }
 
 /// Nothing if that is not known yet.

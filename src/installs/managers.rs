@@ -77,7 +77,7 @@ fn pin(manager: &str, tools: &[&str], host: &Host) -> Option<(String, String)> {
     let folders = host.folder.ancestors().chain([host.home.as_path()]);
     let global = host.folder_from("XDG_CONFIG_HOME", ".config").join("mise/config.toml");
     let paths = folders.flat_map(|folder| names.iter().map(|name| folder.join(name)));
-    let mut pins = paths.chain(Some(global).filter(|_| manager == "mise")).flat_map(|path| pins_in(&path));
+    let mut pins = paths.chain((manager == "mise").then_some(global)).flat_map(|path| pins_in(&path));
     pins.find(|(tool, _)| tools.contains(&tool.as_str()))
 }
 

@@ -130,7 +130,7 @@ impl<'l> Lab<'l> {
         })
     }
 
-    /// What a run on this machine holds under. The stand-in serves no remote flags.
+    /// What a run on this machine holds under. No remote flags are served to it.
     pub fn conditions(login: Login) -> Conditions {
         let platform = Platform(crate::host::platform());
         Conditions { platform, memory: Memory::here(), login, remote_flags: RemoteFlags::AtFallbacks }

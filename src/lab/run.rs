@@ -54,7 +54,7 @@ pub struct Prepared {
     /// Its command holds only the arguments.
     pub launch: Launch,
     pub fixed_folder: Option<FixedFolder>,
-    /// A JSON document that the stand-in serves, after the end of its path.
+    /// A JSON document that the stand-in serves, after a part of its path.
     pub served: Option<(&'static str, String)>,
 }
 

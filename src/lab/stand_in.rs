@@ -84,7 +84,7 @@ impl Server {
             return self.open_tunnel(request);
         }
         let (head, body) = request.into_parts();
-        if let Some((_, document)) = self.served.as_ref().filter(|(end, _)| head.uri.path().ends_with(end)) {
+        if let Some((_, document)) = self.served.as_ref().filter(|(part, _)| head.uri.path().contains(part)) {
             return response(StatusCode::OK, Answer::json(document));
         }
         let mut body = Limited::new(body, MAX_REQUEST_BYTES).collect().await.map_err(|why| anyhow!(why))?.to_bytes();

@@ -3,7 +3,7 @@
 use super::{Releases, Resolved, Thoroughness, Unsupported};
 use crate::facts::Witness;
 use crate::files;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -26,7 +26,9 @@ impl Releases<'_> {
             return Ok(texts);
         }
         let opened = self.open(release, true)?;
-        let (version, observer) = (opened.bundle.version.clone(), self.vendor.observer(self.lab(&opened.bundle)?)?);
+        let version = opened.bundle.version.clone();
+        let observer =
+            self.vendor.observer(self.lab(&opened.bundle).with_context(|| format!("cannot run {version}"))?)?;
         if let Some(why) = observer.obstacle(self.account) {
             bail!(Unsupported { version, account: self.account, why: why.into() });
         }

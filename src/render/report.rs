@@ -108,8 +108,7 @@ impl Report<'_> {
         document.section("Not compared", not_compared(self.sides.iter().flat_map(|side| side.not_compared), self.all));
         if let Some(address) = entries.iter().find_map(|entry| entry.changes[0].notes_address()).filter(|_| self.all) {
             let page = address.split('#').next().unwrap_or_default();
-            document
-                .remark(format!("A likely verdict is a rule's, and the others were reviewed. The notes are at {page}"));
+            document.remark(format!("Verdicts are reviewed, unless they are called likely. The notes are at {page}"));
         }
         if let Some(conditions) = self.sides[0].new.conditions().or(self.sides[0].old.conditions()) {
             document.remark(conditions.to_string());

@@ -131,6 +131,13 @@ fn explain_runs_under_the_provider_with_its_region() {
     assert_eq!(machine.json(&["explain", &new])["agents"]["main"]["model"], "eu.anthropic.claude-opus-9-v1:0");
     let mine = machine.run(&[&old, &new, "--mine", "--exit-code", "--format", "json"]).exits(1).json();
     assert_eq!(change(&mine, "session.model")["from"], "eu.anthropic.claude-sonnet-9-v1:0");
+    machine.run(&[&old, &new]).says("on record for us-east-1");
+    machine.link("bin/claude", &new);
+    let current = machine.json(&["current"]);
+    assert_eq!(
+        [&current["region"], &current["facts"]["session.model"]["value"]],
+        ["eu-west-1", "eu.anthropic.claude-opus-9-v1:0"]
+    );
 }
 
 #[test]

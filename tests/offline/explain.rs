@@ -127,6 +127,17 @@ fn a_bound_holds_in_plan_mode_too_and_a_remedy_says_what_it_replaces() {
 }
 
 #[test]
+fn what_moves_only_in_plan_mode_has_a_way_back() {
+    let machine = machine();
+    let (old, new) =
+        (release(&machine, "9.0.0", json!({})), release(&machine, "9.0.1", json!({"opus": "claude-opus-10"})));
+    machine.write(SETTINGS, json!({"model": "opusplan"}).to_string());
+    let remedy: serde_json::Value =
+        machine.json(&[&old, &new, "--mine"])["remedy"]["text"].as_str().unwrap().parse().unwrap();
+    assert_eq!(remedy, json!({"env": {"ANTHROPIC_DEFAULT_OPUS_MODEL": "claude-opus-9"}}));
+}
+
+#[test]
 fn a_want_gets_the_narrowest_way_and_what_outranks_it() {
     let machine = machine();
     assert_snapshot!(explain(&machine, newer_rules(), &["--want", "scout=haiku"]));

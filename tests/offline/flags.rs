@@ -85,6 +85,28 @@ fn the_hook_leads_with_what_changed_under_the_users_configuration() {
 }
 
 #[test]
+fn one_start_before_an_upgrade_is_enough_to_tell_it_under_the_configuration() {
+    let machine = made_up::machine();
+    machine.write("home/.claude/settings.json", r#"{"effortLevel": "low"}"#);
+    for (version, switches) in [("9.0.0", json!({})), ("9.0.1", json!({"readsUsersEffort": false}))] {
+        machine.link("bin/claude", release(&machine, version, switches));
+        machine.run(&["hook", "--prepare"]).exits(0);
+    }
+    machine.run_with_input(&["hook"], json!({"hook_event_name": "SessionStart"})).says("under your configuration");
+}
+
+#[test]
+fn a_gate_fails_on_a_flag_that_only_the_hook_has_seen_move() {
+    let machine = installed();
+    for moving in [json!({}), json!({"owl_depth": 4})] {
+        cache(&machine, moving);
+        machine.run(&["hook", "--prepare"]).exits(0);
+        machine.run_with_input(&["hook"], json!({"hook_event_name": "SessionStart"})).exits(0);
+    }
+    machine.run(&["current", "--exit-code", "--key", "limit.spawn_depth"]).exits(1).says("with no upgrade");
+}
+
+#[test]
 fn a_flag_that_an_upgrade_begins_to_honour_fails_the_gate_among_any_accounts() {
     let machine = installed();
     cache(&machine, json!({"owl_deeper": 5}));

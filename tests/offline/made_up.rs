@@ -14,7 +14,7 @@ pub fn machine() -> Machine {
 /// Writes a release that behaves as usual but for `switches`, and returns its path.
 pub fn release(machine: &Machine, version: &str, switches: Value) -> String {
     let mut behaviour = json!({
-        "mainModel": "opus", "scoutModel": "haiku", "precedence": ["env", "call", "definition"], "permissionMode": "default",
+        "mainModel": "opus", "opus": "claude-opus-9", "scoutModel": "haiku", "precedence": ["env", "call", "definition"], "permissionMode": "default",
         "depth": 2, "concurrent": 25, "perSession": 45, "diskFullAfter": null,
         "effortField": "usual", "readsUsersEffort": true, "pricesSonnet": true,
         "depthFlag": "owl_depth", "compactAt": 154_560, "prompt": "Help the user with what they ask, and be brief about it.", "fields": {},

@@ -50,7 +50,8 @@ const agents = new Map([
   ...agentsIn(".claude/agents"),
 ]);
 
-const idOf = (model) => MODELS[model]?.id ?? model;
+MODELS.opus.id = behaviour.opus;
+const idOf = (model) => process.env[`ANTHROPIC_DEFAULT_${model.toUpperCase()}_MODEL`] ?? MODELS[model]?.id ?? model;
 const catalogued = (id) => Object.values(MODELS).find((model) => model.id === id);
 const chosenModel = option("--model") ?? process.env.ANTHROPIC_MODEL ?? settings.model ?? (plan === "pro" ? "sonnet" : behaviour.mainModel);
 const mainModel = idOf(chosenModel !== "opusplan" ? chosenModel : permissionMode === "plan" ? "opus" : "sonnet");

@@ -79,7 +79,7 @@ fn the_history_has_none_of_the_shifts_that_never_happened() {
     machine
         .run(&["2.1.168", "2.1.195", "--key", "*.context_window", "--exit-code"])
         .exits(3)
-        .says("one side was read and the other run");
+        .says("in ways that cannot be compared");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_step_that_cannot_be_compared_is_named() {
         .exits(0)
         .says("Nothing is known to have moved")
         .says("all that a run shows, from 0.2.90 to 0.2.109");
-    machine.run(&["log", "*.context_window"]).exits(0).says("one side was read and the other run");
+    machine.run(&["log", "*.context_window"]).exits(0).says("in ways that cannot be compared");
     machine.run(&["log", "session.model"]).exits(0).says("session.model, from 0.2.90 to 0.2.109");
 }
 

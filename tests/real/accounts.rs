@@ -70,3 +70,11 @@ fn the_cached_flag_that_moves_a_fact_is_found_on_a_compiled_release() {
     machine.set("DISABLE_TELEMETRY", "1");
     assert_eq!(machine.json(&["explain"])["limits"]["limit.spawn_depth"]["value"], 3);
 }
+
+#[test]
+#[ignore = "downloads real releases"]
+fn a_flag_that_a_release_takes_only_from_the_server_is_found() {
+    let machine = machine();
+    machine.write("home/.claude.json", json!({"cachedGrowthBookFeatures": {"tengu_valiant_reef": 30}}).to_string());
+    assert_eq!(machine.json(&["explain", "2.1.337"])["limits"]["limit.concurrent_subagents"]["value"], 30);
+}

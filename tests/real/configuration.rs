@@ -177,4 +177,7 @@ fn a_bump_is_told_under_the_repository_s_configuration_with_the_way_back() {
     machine.write("project/.tool-versions", "claude 2.1.251");
     let ran = machine.run(&["bump", "main"]).exits(0).says("from 2.1.250 to 2.1.251");
     ran.says("The model of Explore and Plan goes").says("For the way back");
+    std::fs::remove_file(machine.path("project/.claude/settings.json")).unwrap();
+    machine.write("project/.tool-versions", "claude 2.1.318");
+    machine.run(&["bump", "main"]).exits(0).says("For the way back, set in .claude/settings.json");
 }

@@ -86,6 +86,7 @@ pub fn collect(host: &Host) -> Result<Config> {
         seen: HashSet::new(),
     };
     collector.config.remarks.user_settings = host.shorten(&user.real.join("settings.json"));
+    collector.config.remarks.project_settings = ".claude/settings.json".into();
     collector.config.remarks.user_agents = host.shorten(&user.real.join("agents"));
     let names = user.real.join("agents").read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
     collector.config.remarks.user_agent_files = names.map(|name| name.to_string_lossy().into_owned()).collect();

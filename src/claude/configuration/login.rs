@@ -4,7 +4,7 @@
 //! email address, only the members that are named here are taken.
 
 use super::collect;
-use crate::claude::vocabulary::{PREMIUM_TIER, PROVIDERS};
+use crate::claude::vocabulary::{PREMIUM_TIER, PROVIDERS, region};
 use crate::claude::{PRODUCT, user_folder};
 use crate::explain::{Config, Surroundings, as_text};
 use crate::facts::{Account, Payment, key};
@@ -114,6 +114,14 @@ impl<Flags: Default + DeserializeOwned> Machine<Flags> {
         PROVIDERS.into_iter().find(is_chosen)
     }
 
+    /// The machine's region and the one that is observed, if they differ.
+    fn other_region(&self, account: &Account) -> Option<(&str, &'static str)> {
+        let (variables, usual) = region(account)?;
+        let own =
+            variables.iter().find_map(|name| self.variables.get(*name).filter(|own| is_surrounding(name, own)))?;
+        (own != usual).then_some((own, usual))
+    }
+
     fn has_key(&self) -> bool {
         let rejected = self.state.custom_api_key_responses.iter().flat_map(|responses| &responses.rejected);
         let is_used = |key: &String| !rejected.clone().any(|end| key.ends_with(end));
@@ -125,12 +133,18 @@ impl<Flags: Default + DeserializeOwned> Machine<Flags> {
     fn audience(&self) -> Audience {
         let api = PRODUCT.first_account();
         match (self.provider(), &self.state.oauth_account) {
-            (Some(provider), _) => PRODUCT.account(provider).map(Audience::from).unwrap_or_else(|_| Audience {
+            (Some(provider), _) if let Ok(account) = PRODUCT.account(provider) => {
+                let remark = self.other_region(account).map(|(own, usual)| {
+                    format!("Changes of the defaults are on record for {usual}. In {own} the models can differ; --mine compares yours.")
+                });
+                Audience { accounts: vec![account], remark }
+            }
+            (Some(provider), _) => Audience {
                 accounts: vec![api],
                 remark: Some(format!(
                     "You use {provider}, which agentdiff cannot observe. Its defaults may differ from these."
                 )),
-            }),
+            },
             _ if self.has_key() => api.into(),
             _ if self.variables.contains_key("CLAUDE_CODE_OAUTH_TOKEN") => {
                 one_of(|account| account.payment == Payment::Plan)
@@ -197,12 +211,13 @@ pub fn surroundings(host: &Host, account: &Account) -> Result<Surroundings> {
     let machine = Machine::<BTreeMap<String, Value>>::read(host)?;
     // The flags were served to the machine's own account, and say nothing of another's.
     let is_own = machine.audience().accounts.contains(&account);
+    let other_region = machine.other_region(account).map(|(own, _)| own.to_owned());
     let flags = machine.state.cached_growth_book_features.filter(|_| is_own).unwrap_or_default();
     anyhow::ensure!(flags.len() <= MAX_FLAGS, "over {MAX_FLAGS} remote flags are cached");
     let address = machine.variables.get("ANTHROPIC_BASE_URL").filter(|_| account.payment != Payment::Provider);
     let has_custom_address = address.is_some_and(|address| is_custom_address(address));
     let variables = machine.variables.into_iter().filter(|(name, value)| is_surrounding(name, value)).collect();
-    Ok(Surroundings { flags, unreadable: machine.unreadable, variables, has_custom_address })
+    Ok(Surroundings { flags, unreadable: machine.unreadable, variables, has_custom_address, other_region })
 }
 
 /// Tries a variable that chooses the provider or the surroundings. Returns whether it is one.

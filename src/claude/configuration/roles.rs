@@ -49,9 +49,9 @@ pub fn settings_for(goal: &Goal, present: &Outcome) -> Vec<Vec<Assignment>> {
     let includes_main = goal.cells.iter().any(|(row, _)| row == MAIN);
     match field {
         _ if goal.value.is_null() => Vec::new(),
-        Field::Model => for_model(&asked, present.rows.get(first).map(|row| row.model.as_str()), includes_main),
+        Field::Model => for_model(&asked, present.row(first).map(|row| row.model.as_str()), includes_main),
         Field::Effort => {
-            let rows = goal.cells.iter().filter_map(|(row, _)| present.rows.get(row));
+            let rows = goal.cells.iter().filter_map(|(row, _)| present.row(row));
             for_effort(&asked, rows.map(|row| model::canonical(&row.model)).collect(), includes_main)
         }
         Field::Thinking | Field::OutputCap | Field::Advisor => Vec::new(),

@@ -194,8 +194,11 @@ fn list_walked_by<'a>(key: &Expression, site: &Site<'a>) -> Option<&'a Expressio
         [AstKind::ForOfStatement(each), _] if let ForStatementLeft::VariableDeclaration(own) = &each.left => {
             binds(&own.declarations.first()?.id).then_some(&each.right)
         }
-        [AstKind::CallExpression(call), AstKind::ArrowFunctionExpression(each)] => Some(member_parts(&call.callee)?.0)
-            .filter(|_| each.params.items.first().is_some_and(|own| binds(&own.pattern))),
+        [AstKind::CallExpression(call), AstKind::ArrowFunctionExpression(each)]
+            if each.params.items.first().is_some_and(|own| binds(&own.pattern)) =>
+        {
+            Some(member_parts(&call.callee)?.0)
+        }
         _ => None,
     })
 }

@@ -2,7 +2,7 @@
 
 use super::{Rig, Setup};
 use crate::bundle::Runtime;
-use crate::claude::vocabulary::PREMIUM_TIER;
+use crate::claude::vocabulary::{PREMIUM_TIER, region};
 use crate::facts::{Account, Login, Payment};
 use serde_json::{Value, json};
 
@@ -75,10 +75,14 @@ pub fn add(rig: &Rig, address: &str, setup: &mut Setup, state: &mut Value) {
             setup.variables.insert(format!("CLAUDE_CODE_USE_{provider}"), "1".into());
             setup.variables.insert(skip_variable(account), "1".into());
             setup.variables.insert(format!("ANTHROPIC_{provider}_BASE_URL"), address.into());
+            if let Some((names, usual)) = region(account)
+                && !names.iter().any(|name| setup.variables.contains_key(*name))
+            {
+                setup.variables.insert(names[0].into(), usual.into());
+            }
             let needed: &[_] = match account.name {
-                "bedrock" if setup.variables.contains_key("AWS_DEFAULT_REGION") => &[],
-                "bedrock" => &[("AWS_REGION", "us-east-1")],
-                "vertex" => &[("CLOUD_ML_REGION", "us-east5"), ("ANTHROPIC_VERTEX_PROJECT_ID", "agentdiff")],
+                "bedrock" => &[],
+                "vertex" => &[("ANTHROPIC_VERTEX_PROJECT_ID", "agentdiff")],
                 _ => &[("ANTHROPIC_FOUNDRY_API_KEY", DUMMY_KEY)],
             };
             for (name, value) in needed {

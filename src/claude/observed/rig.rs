@@ -1,7 +1,7 @@
 //! Starts Claude Code in the lab: a throwaway home, a made-up login, and the stand-in as its only way out.
 
 use super::login;
-use super::service::{HOSTS, Service};
+use super::service::{self, HOSTS, Service};
 use super::setup::{Setup, Surface};
 use crate::bundle::Bundle;
 use crate::explain::Encoding;
@@ -72,7 +72,8 @@ impl<'l> Rig<'l> {
     pub(super) fn start(&self, setup: &Setup, prompt: &str) -> Result<Run<'_>, Failure> {
         let mut run = Run::start(&self.lab, &Service, &self.certificate, setup.is_long, |root, port, sandbox| {
             let mut launch = self.prepare(setup.clone(), prompt, root, port)?;
-            Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch, served: None })
+            let served = (!setup.flags.is_empty()).then(|| service::flags_as_served(&setup.flags));
+            Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch, served })
         })?;
         if setup.surface == Surface::Controlled {
             if setup.asks_settings {

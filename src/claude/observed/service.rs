@@ -2,6 +2,8 @@
 
 use crate::claude::vocabulary::EFFORTS;
 use crate::lab::wire::{Answer, Incoming, Messages, Received, Reply, Request, Wire};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 pub const PAGE_HOST: &str = "agentdiff-page.example";
 pub const PAGE_TEXT: &str = "agentdiff-page-text";
@@ -14,6 +16,13 @@ const MESSAGES: Messages = Messages {
     beta_field: "anthropic_beta",
     ignored_fields: &["metadata", "anthropic_version"],
 };
+
+/// A part of the path at which remote flags are fetched, and the answer. A release takes some flags only from
+/// such an answer, and never from its cache.
+pub fn flags_as_served(flags: &BTreeMap<String, Value>) -> (&'static str, String) {
+    let features: Value = flags.iter().map(|(name, value)| (name, json!({"defaultValue": value}))).collect();
+    ("/api/eval", json!({"features": features}).to_string())
+}
 
 pub struct Service;
 

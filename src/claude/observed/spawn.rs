@@ -227,6 +227,8 @@ enum Stage {
     Opening,
     AskedTools,
     AskedRoster,
+    /// A turn that asked for nothing has passed.
+    Idled,
     Spawning,
     Closing,
 }
@@ -315,7 +317,12 @@ impl Script<'_> {
                 self.stage = Stage::AskedRoster;
                 return calling(tool, std::iter::once((Self::ROSTER, &Call::to("agentdiff-no-such-agent"))));
             }
-            Stage::Opening | Stage::AskedTools | Stage::AskedRoster => {
+            // Some releases print nothing until their first request is answered, and a pause would wait for that.
+            Stage::Opening if self.plan.ask_roster && matches!(self.plan.until, Until::Paused) => {
+                self.stage = Stage::Idled;
+                return Reply::Call(NO_TOOL.into(), vec![(call_id(Self::ROSTER), json!({}))], TokenCounts::default());
+            }
+            Stage::Opening | Stage::AskedTools | Stage::AskedRoster | Stage::Idled => {
                 let refusal = request.results.get(&call_id(Self::ROSTER)).filter(|result| result.is_error);
                 self.conversation.roster = match self.stage {
                     Stage::AskedRoster => {

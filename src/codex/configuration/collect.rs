@@ -33,6 +33,7 @@ pub fn collect(host: &Host, profile: Option<&str>) -> Result<Config> {
     let remarks = &mut collector.config.remarks;
     (remarks.user_settings, remarks.user_agents) =
         (host.shorten(&user.join(SETTINGS)), host.shorten(&user.join("agents")));
+    remarks.project_settings = format!(".codex/{SETTINGS}");
     let own = collector.add_layer(Scope::User, &user, Setup::USER_FOLDER)?;
     for path in files::under(&user, "toml", 1)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();

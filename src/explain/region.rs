@@ -1,0 +1,29 @@
+//! A provider's defaults in the user's own region, where it may offer other models.
+
+use super::flags::is_watched;
+use super::{Config, Explainer, Prober, Surroundings, Survey};
+use crate::facts::{Fact, Snapshot, Witness};
+use crate::releases::Resolved;
+use anyhow::{Result, bail};
+use std::collections::BTreeMap;
+
+impl Explainer<'_> {
+    /// `defaults` with what a run in that region shows. Nothing if they are on record for it.
+    pub fn in_own_region(&self, release: &Resolved, defaults: &Snapshot) -> Result<Option<(String, Snapshot)>> {
+        let surroundings = Surroundings { flags: BTreeMap::new(), ..self.surroundings()? };
+        let Some(region) = surroundings.other_region.clone() else { return Ok(None) };
+        let config = Config { surroundings, ..Config::default() };
+        let survey = |prober: &dyn Prober| {
+            let mut seen = prober.survey(&config.surroundings, Survey::Requests);
+            if let Some(why) = seen.breakdown() {
+                bail!("{why}");
+            }
+            seen.facts.retain(|key, _| is_watched(key));
+            Ok(seen.facts)
+        };
+        let facts = self.with_oracle(release, defaults, |oracle| oracle.remembered("region", &config, survey))?;
+        let mut snapshot = defaults.clone();
+        snapshot.facts.extend(facts.into_iter().map(|(key, fact)| (key, Fact { by: vec![Witness::Observed], ..fact })));
+        Ok(Some((region, snapshot)))
+    }
+}
