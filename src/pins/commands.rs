@@ -48,7 +48,6 @@ pub fn in_dockerfile(text: &str, names: &Names) -> Vec<Pin> {
         let operands: Vec<_> = words[1..].iter().filter(|word| !word.starts_with("--")).collect();
         match (words[0].to_uppercase().as_str(), &operands[..]) {
             ("FROM", [image, rest @ ..]) => {
-                found.end_stage();
                 let name = rest.last().map_or(" ".into(), |name| name.to_lowercase());
                 stages.insert(std::mem::replace(&mut stage, name), variables);
                 variables = stages.get(&image.to_lowercase()).cloned().unwrap_or_default();
@@ -60,7 +59,7 @@ pub fn in_dockerfile(text: &str, names: &Names) -> Vec<Pin> {
                     operand.split_once('=').or_else(global).inspect(|(name, value)| variables.set(name, value));
                 }
             }
-            ("RUN" | "CMD" | "ENTRYPOINT" | "ADD" | "ONBUILD" | "HEALTHCHECK", _) => {
+            ("RUN" | "CMD" | "ENTRYPOINT" | "ADD" | "COPY" | "ONBUILD" | "HEALTHCHECK", _) => {
                 shell = variables.clone();
                 found.read(&words, &mut shell);
             }
@@ -68,82 +67,89 @@ pub fn in_dockerfile(text: &str, names: &Names) -> Vec<Pin> {
             _ => found.read(&words, &mut shell),
         }
     }
-    found.end_stage();
-    found.pins
+    found.into_pins()
 }
 
 pub fn in_script(script: &str, names: &Names) -> Vec<Pin> {
     let mut found = Found::new(names);
     found.read(&words(script), &mut Variables::default());
-    found.end_stage();
-    found.pins
+    found.into_pins()
 }
 
 /// What the commands so far have installed.
 struct Found<'n> {
     names: &'n Names,
     pins: Vec<Pin>,
-    /// By an install script, which replaces what an earlier one installed.
-    installed: Option<Pin>,
     /// The name under which an install script was saved, to be run later.
     saved_as: Option<String>,
+    /// One was saved, and has not been seen to run.
+    is_pending: bool,
 }
 
 impl<'n> Found<'n> {
     fn new(names: &'n Names) -> Self {
-        Self { names, pins: Vec::new(), installed: None, saved_as: None }
+        Self { names, pins: Vec::new(), saved_as: None, is_pending: false }
     }
 
-    fn end_stage(&mut self) {
-        self.pins.extend(self.installed.take());
+    fn into_pins(mut self) -> Vec<Pin> {
+        self.pins.extend(self.is_pending.then(|| Pin::parse("latest")));
+        self.pins
     }
 
     fn read(&mut self, words: &[String], variables: &mut Variables) {
-        let (mut is_installing, mut takes_version) = (false, false);
-        for (place, word) in words.iter().enumerate() {
-            if SEPARATORS.contains(&word.as_str()) {
-                (is_installing, takes_version) = (false, false);
-                continue;
-            }
-            if let Some((name, value)) = word.split_once('=').filter(|(name, _)| !name.contains(['-', '@'])) {
-                variables.set(name, value);
-                continue;
-            }
-            let word = variables.expand(word.strip_prefix("--package=").unwrap_or(word));
-            if self.names.installers.iter().any(|address| word.ends_with(address)) {
-                (self.installed, takes_version) = (Some(Pin::parse("latest")), true);
-                self.saved_as = destination(words, place).map(|path| file_name(&variables.expand(path)).into());
-            } else if !word.contains("://") && self.saved_as.as_deref() == Some(file_name(&word)) {
-                takes_version = true;
-            } else if INSTALLING.contains(&word.as_str()) {
-                is_installing = true;
-                // The product's own command can install another release.
-                takes_version |= place > 0 && self.names.tools.contains(&words[place - 1].as_str());
-            } else if takes_version {
-                self.installed = installer_argument(&word).or(self.installed.take());
-            } else if word != self.names.package || is_installing {
-                self.pins.extend(pin(&word, self.names));
+        let (mut installed, mut runs_installer) = (None, false);
+        for command in words.split(|word| word != ">" && SEPARATORS.contains(&word.as_str())) {
+            let (mut is_installing, mut takes_version) = (false, false);
+            for (place, word) in command.iter().enumerate().take_while(|(_, word)| *word != ">") {
+                if let Some((name, value)) = word.split_once('=').filter(|(name, _)| !name.contains(['-', '@'])) {
+                    variables.set(name, value);
+                    continue;
+                }
+                let word = variables.expand(word.strip_prefix("--package=").unwrap_or(word));
+                let saved_as = || destination(command, place).map(|path| file_name(&variables.expand(path)).to_owned());
+                if self.names.installers.iter().any(|address| word.ends_with(address)) {
+                    self.saved_as = saved_as();
+                    takes_version = self.saved_as.is_none();
+                    self.is_pending |= !takes_version;
+                    runs_installer |= takes_version;
+                } else if word.contains("://") && self.saved_as.is_some() && saved_as() == self.saved_as {
+                    self.saved_as = None;
+                } else if self.saved_as.as_deref() == Some(file_name(&word)) && is_started(&command[..place]) {
+                    (self.is_pending, runs_installer, takes_version) = (false, true, true);
+                } else if INSTALLING.contains(&word.as_str()) {
+                    is_installing = true;
+                    // The product's own command can install another release.
+                    takes_version |= place > 0 && self.names.tools.contains(&command[place - 1].as_str());
+                } else if takes_version {
+                    installed = installer_argument(&word).or(installed);
+                } else if word != self.names.package || is_installing {
+                    self.pins.extend(pin(&word, self.names));
+                }
             }
         }
+        self.pins.extend(installed.or(runs_installer.then(|| Pin::parse("latest"))));
     }
 }
 
+/// Whether the word that follows these in a command is run.
+fn is_started(before: &[String]) -> bool {
+    let program = before.iter().rfind(|word| !word.starts_with('-') && !word.contains('='));
+    program.is_none_or(|word| word.eq_ignore_ascii_case("RUN") || SHELLS.contains(&file_name(word)))
+}
+
 /// Where the download of the address at `place` is saved. Nothing if a shell takes it at once.
-fn destination(words: &[String], place: usize) -> Option<&str> {
-    let is_end = |word: &String| word != ">" && SEPARATORS.contains(&word.as_str());
-    let start = words[..place].iter().rposition(is_end).unwrap_or(0);
-    let end = words[place..].iter().position(is_end).map_or(words.len(), |length| place + length);
-    let command = &words[start..end];
-    if command.iter().any(|word| SHELLS.contains(&file_name(word))) {
+fn destination(command: &[String], place: usize) -> Option<&str> {
+    let last = command.last()?;
+    if command.iter().any(|word| word == "|" || SHELLS.contains(&file_name(word))) {
         return None;
-    } else if command[0].eq_ignore_ascii_case("ADD") && !command[command.len() - 1].ends_with(['/', '.']) {
-        return command.last().map(String::as_str);
+    } else if command[0].eq_ignore_ascii_case("ADD") && !last.ends_with(['/', '.']) {
+        return Some(last);
     }
     let leads_to_file = |word: &str| {
         [">", "--output", "-OutFile"].contains(&word) || word.starts_with('-') && word.ends_with(['o', 'O'])
     };
-    let named = command.windows(2).find(|pair| leads_to_file(&pair[0]) && !pair[1].starts_with('-'));
-    Some(named.map_or(&words[place], |pair| &pair[1]))
+    let named = command.array_windows().find(|[option, file]| leads_to_file(option) && !file.starts_with('-'));
+    Some(named.map_or(&command[place], |[_, file]| file))
 }
 
 fn file_name(path: &str) -> &str {
@@ -154,8 +160,8 @@ fn words(command: &str) -> Vec<String> {
     let command = command.split(" #").next().unwrap_or_default();
     let spaced = SEPARATORS.iter().fold(command.to_owned(), |text, sign| text.replace(sign, &format!(" {sign} ")));
     // A pipe leads on to the shell that takes an installer's arguments.
-    let spaced = spaced.replace("||", ";").replace("@ > ", "@>");
-    let words = spaced.split([' ', '\t', ',', '[', ']', '(', ')', '|']).filter(|word| !word.is_empty());
+    let spaced = spaced.replace("||", ";").replace('|', " | ").replace("@ > ", "@>");
+    let words = spaced.split([' ', '\t', ',', '[', ']', '(', ')']).filter(|word| !word.is_empty());
     words.map(|word| word.replace(['"', '\''], "")).collect()
 }
 

@@ -17,13 +17,16 @@ pub fn pins(manifest: &Value, names: &Names) -> Vec<Pin> {
     catalogs.extend(at(NAMED_CATALOGS).into_iter().filter_map(Value::as_object).flat_map(|named| named.values()));
     let listed = |tables: Vec<&Value>| -> Vec<Pin> {
         let entries = tables.into_iter().filter_map(Value::as_object).flatten();
+        // YAML reads a range such as 2.1 as a number.
+        let written =
+            |wanted: &Value| wanted.as_str().map(str::to_owned).or(wanted.as_number().map(ToString::to_string));
         entries
-            .filter_map(|(name, wanted)| pin(name, wanted.get(".").unwrap_or(wanted).as_str()?, names.package))
+            .filter_map(|(name, wanted)| pin(name, &written(wanted.get(".").unwrap_or(wanted))?, names.package))
             .collect()
     };
-    let [overridden, mut depended_on, in_catalogs] = [at(OVERRIDES), at(DEPENDENCIES), catalogs].map(listed);
-    if !in_catalogs.is_empty() {
-        depended_on.retain(|pin| !pin.to_string().starts_with("catalog:"));
+    let [mut overridden, mut depended_on, in_catalogs] = [at(OVERRIDES), at(DEPENDENCIES), catalogs].map(listed);
+    for pins in [&mut overridden, &mut depended_on] {
+        pins.retain(|pin| in_catalogs.is_empty() || !pin.to_string().starts_with("catalog:"));
     }
     let mut pins = [overridden, depended_on, in_catalogs].into_iter().find(|pins| !pins.is_empty()).unwrap_or_default();
     let scripts = manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());

@@ -3,7 +3,20 @@
 use crate::common::{Machine, Ran};
 
 /// Each pins 2.1.318 of Claude Code, and says nothing of Codex.
-pub const FILES: [(&str, &str); 32] = [
+pub const FILES: [(&str, &str); 36] = [
+    (
+        "Dockerfile",
+        "FROM a\nRUN wget https://claude.ai/install.sh && sh install.sh 2.1.318 && rm install.sh $T\nRUN wget https://b.test/install.sh && sh install.sh 1.4.0\n",
+    ),
+    (
+        "Dockerfile",
+        "FROM a\nRUN wget -qO- https://claude.ai/install.sh | $SHELL -s 2.1.318\nRUN ./a/install.sh 1.4.0\n",
+    ),
+    ("Dockerfile", "FROM a\nARG V=2.1.318\nCOPY <<EOF /x.sh\nnpm i -g @anthropic-ai/claude-code@$V\nEOF\n"),
+    (
+        "pnpm-workspace.yaml",
+        "catalog:\n  '@anthropic-ai/claude-code': 2.1.318\noverrides:\n  '@anthropic-ai/claude-code': 'catalog:'\n",
+    ),
     ("pnpm-workspace.yaml", "packages:\n  - apps/*\ncatalog:\n  '@anthropic-ai/claude-code': 2.1.318\n"),
     (".yarnrc.yml", "catalogs:\n  tools:\n    \"@anthropic-ai/claude-code\": 2.1.318\n"),
     (
@@ -142,11 +155,15 @@ fn the_file_or_the_other_release_tells_the_product() {
 #[test]
 fn what_is_no_single_release_is_refused_with_its_cause() {
     let install = |spec: &str| format!("FROM node\nRUN npm i -g @anthropic-ai/claude-code{spec}\n");
+    let piped = |version: &str| format!("RUN curl https://claude.ai/install.sh | bash -s {version}\n");
     for (name, text, cause) in [
         ("package.json", r#"{"dependencies": {"@anthropic-ai/claude-code": "~2.1.3"}}"#, "`~2.1.3` is a range"),
         ("package.json", r#"{"dependencies": {"@anthropic-ai/claude-code": "catalog:"}}"#, "give the lockfile"),
         ("package.json", r#"{"dependencies": {"@anthropic-ai/claude-code": "#, "not valid JSON"),
         ("package.json", "{}", "does not name that package"),
+        ("pnpm-workspace.yaml", "catalog:\n  '@anthropic-ai/claude-code': 2.1\n", "`2.1` is a range"),
+        ("Dockerfile", &(piped("2.1.1") + "USER a\n" + &piped("2.1.2")), "pins both 2.1.1 and 2.1.2"),
+        ("Dockerfile", "ADD https://claude.ai/install.sh /a.sh\n", "`latest` is a tag"),
         ("mise.toml", "[tools]\nclaude = \"2.1\"", "`2.1` is a range"),
         ("Dockerfile", &install(""), "`latest` is a tag"),
         ("Dockerfile", &install("@$V"), "`$V` is a variable with no value"),
