@@ -81,7 +81,7 @@ pub fn run(session: &Session, arguments: &Arguments) -> Result<Status> {
         document.title(format!("Defaults of {product} {} for {audience}, at {place}", defaults.version));
         facts::overview(&with_flags, &mut document);
         match &regional {
-            Ok(Some((region, _))) => document.paragraph(format!("These tables are from a run in {region}.")),
+            Ok(Some((region, _))) => document.paragraph(format!("What the agents ask for is from a run in {region}.")),
             Ok(None) => {}
             Err(why) => document.paragraph(format!("What you get in your region is unknown: {}.", why.root_cause())),
         }

@@ -3,7 +3,7 @@
 //! The release is run with all of them. Only if a fact moves are they halved until the flags that move it are left.
 
 use super::{Config, Explainer, Prober, Surroundings, Survey};
-use crate::facts::{Account, Change, Fact, Snapshot, Testimony, Use, Witness, catalog, key, model};
+use crate::facts::{Account, Change, Fact, Snapshot, Testimony, Use, catalog, key, model};
 use crate::files;
 use crate::parallel::side_by_side;
 use crate::releases::{Releases, Resolved};
@@ -95,7 +95,7 @@ impl Explainer<'_> {
             let _ = files::write_atomically(&last_movers, names.join("\n"));
             Ok(effects)
         };
-        self.with_oracle(release, defaults, |oracle| oracle.remembered("flags", &config, find))
+        self.with_oracle(release, defaults, |oracle| oracle.remembered("served flags", &config, find))
     }
 
     /// The effects, set against those that were last noted in `record`, a file of the state.
@@ -204,7 +204,7 @@ impl<'s> Search<'s> {
     fn moved(mut self, defaults: &Snapshot) -> Result<Vec<(String, Fact)>> {
         let all: Vec<_> = self.surroundings.flags.keys().map(String::as_str).collect();
         let with = self.run(&all)?.clone();
-        let is_spoken_of = |key: &&String| with.says(key).is_some() || with.record.gap(key).is_some();
+        let is_spoken_of = |key: &&String| with.observed(key).is_some();
         let differs = |key: &&String| with.says(key) != defaults.evidence(key).observed;
         let keys = with.facts.keys().chain(defaults.facts.keys());
         let suspects: BTreeSet<_> = keys.filter(|key| is_watched(key)).filter(is_spoken_of).filter(differs).collect();
@@ -215,11 +215,7 @@ impl<'s> Search<'s> {
             if self.run(&[])?.says(key) != value {
                 let set_by = self.causes(&all, key, value)?;
                 self.likely.extend(set_by.clone());
-                let fact = match value {
-                    Some(value) => Fact { by: vec![Witness::Observed], ..Fact::new(value.clone()) },
-                    None => Fact::unknown(with.record.gap(key).unwrap_or_default()),
-                };
-                moved.push((key.clone(), Fact { set_by, ..fact }));
+                moved.extend(with.observed(key).map(|fact| (key.clone(), Fact { set_by, ..fact })));
             }
         }
         Ok(moved)

@@ -2,7 +2,7 @@
 
 use super::flags::is_watched;
 use super::{Config, Explainer, Prober, Surroundings, Survey};
-use crate::facts::{Fact, Snapshot, Witness};
+use crate::facts::Snapshot;
 use crate::releases::Resolved;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
@@ -14,16 +14,17 @@ impl Explainer<'_> {
         let Some(region) = surroundings.other_region.clone() else { return Ok(None) };
         let config = Config { surroundings, ..Config::default() };
         let survey = |prober: &dyn Prober| {
-            let mut seen = prober.survey(&config.surroundings, Survey::Requests);
+            let seen = prober.survey(&config.surroundings, Survey::Requests);
             if let Some(why) = seen.breakdown() {
                 bail!("{why}");
             }
-            seen.facts.retain(|key, _| is_watched(key));
-            Ok(seen.facts)
+            let keys = seen.facts.keys().chain(defaults.facts.keys()).filter(|key| is_watched(key));
+            Ok(keys.filter_map(|key| Some((key.clone(), seen.observed(key)?))).collect::<BTreeMap<_, _>>())
         };
-        let facts = self.with_oracle(release, defaults, |oracle| oracle.remembered("region", &config, survey))?;
         let mut snapshot = defaults.clone();
-        snapshot.facts.extend(facts.into_iter().map(|(key, fact)| (key, Fact { by: vec![Witness::Observed], ..fact })));
+        snapshot
+            .facts
+            .extend(self.with_oracle(release, defaults, |oracle| oracle.remembered("region", &config, survey))?);
         Ok(Some((region, snapshot)))
     }
 }

@@ -160,13 +160,18 @@ impl<'p, 'o> Plan<'p, 'o> {
         if way.files.len() > MOST_FILES { Ok(None) } else { self.confirmed(way, goal) }
     }
 
+    /// Whether the outcome to go back to has other models while the user plans.
+    fn plans_apart(&self) -> bool {
+        self.acceptable.is_some_and(|old| !old.planning.is_empty())
+    }
+
     /// Runs the way, and keeps it if it reaches the goal and undoes no earlier one.
     fn confirmed(&self, mut way: Way, goal: &Goal) -> Result<Option<Way>> {
         let cells = self.goals.iter().chain([goal]).flat_map(|goal| &goal.cells);
         let mut limits: Vec<_> = cells.filter(|cell| cell.1 == Field::Limit).map(|cell| cell.0.as_str()).collect();
         limits.extend(way.settings.iter().flat_map(|item| self.oracle.limits_at_stake(item)));
-        let plans_apart = self.acceptable.is_some_and(|old| !old.planning.is_empty());
-        let observe = if self.covers_planning || plans_apart { Oracle::observe_planning } else { Oracle::observe_with };
+        let observe =
+            if self.covers_planning || self.plans_apart() { Oracle::observe_planning } else { Oracle::observe_with };
         let mut outcome = observe(self.oracle, &way.config, &limits)?;
         outcome.limits = way.outcome.limits.into_iter().chain(outcome.limits).collect();
         way.outcome = outcome;
@@ -210,7 +215,9 @@ impl<'p, 'o> Plan<'p, 'o> {
         let is_unwanted = |cell: &Cell| {
             !wanted.contains(cell) && self.acceptable.is_none_or(|old| old.get(cell) != after.outcome.get(cell))
         };
-        before.outcome.moved_in(&after.outcome).into_iter().filter(is_unwanted).collect()
+        let is_moved = |cell: &Cell| cell.1 == Field::Model && before.outcome.get(cell) != after.outcome.get(cell);
+        let in_plan_mode = before.outcome.planning_cells().filter(|cell| self.plans_apart() && is_moved(cell));
+        before.outcome.moved_in(&after.outcome).into_iter().chain(in_plan_mode).filter(is_unwanted).collect()
     }
 
     fn is_pinned(&self, (name, field): &Cell) -> bool {

@@ -1,6 +1,6 @@
 //! What one witness says about a release, and how far its word reaches.
 
-use super::{Conditions, Fact, key};
+use super::{Conditions, Fact, Witness, key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -126,6 +126,12 @@ impl Testimony {
     /// Why the witness said nothing, or less than another try may give.
     pub fn breakdown(&self) -> Option<&String> {
         self.record.gaps.get("*").or(self.record.gaps.values().next().filter(|_| self.record.failed))
+    }
+
+    /// What a run showed of `key`, or why it could not. Nothing if the run was not about it.
+    pub fn observed(&self, key: &str) -> Option<Fact> {
+        let shown = |value: &Value| Fact { by: vec![Witness::Observed], ..Fact::new(value.clone()) };
+        self.says(key).map(shown).or_else(|| self.record.gap(key).map(Fact::unknown))
     }
 
     /// The value for `key`, null if it is absent, or nothing if this witness cannot say.
