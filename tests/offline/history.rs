@@ -9,9 +9,6 @@ use agentdiff::releases::Vendor;
 use agentdiff::store::History;
 use serde_json::{Value, json};
 
-/// These stall in the present experiments, and keep the facts of earlier ones.
-const STALLING: [&str; 4] = ["0.2.70", "0.2.74", "0.2.114", "0.2.120"];
-
 #[test]
 fn the_executable_holds_every_snapshot_whole_and_current() {
     let (history, snapshots) = (agentdiff::claude::shipped_history(), shipped_files());
@@ -28,7 +25,7 @@ fn the_executable_holds_every_snapshot_whole_and_current() {
                     .all(|witness| part.is_current(witness, Claude.revision(witness).unwrap()))
             };
             let is_whole = part.as_ref().map_or(shipped.obstacle(version).is_some(), is_current);
-            assert!(is_whole || STALLING.contains(&version.to_string().as_str()), "{version} {}", account.name);
+            assert!(is_whole, "{version} {}", account.name);
         }
         assert!(snapshot.published.is_some() && snapshot.package.is_some(), "{version}");
         assert_eq!(snapshot.previous.as_ref(), index.checked_sub(1).map(|before| &snapshots[before].version));

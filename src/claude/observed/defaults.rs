@@ -36,7 +36,15 @@ impl Defaults {
 
 pub fn observe(rig: &Rig, setup: &Setup, headless: Survey, out: &mut Testimony) -> Defaults {
     let extent = Extent { likely_threshold: headless.compact_at.clone().ok().flatten(), aliases: false };
-    let (classifier, terminal) = both(|| classifier::request(rig, setup), || survey::in_terminal(rig, setup, extent));
+    let (classifier, mut terminal) =
+        both(|| classifier::request(rig, setup), || survey::in_terminal(rig, setup, extent));
+    // A terminal does not say that a turn has ended, so what stops a headless run for good shows there as a wait.
+    if let (Err(cause @ Failure { lasting: true, .. }), Ok(Survey { compact_at: Err(own), .. })) =
+        (&headless.compact_at, &mut terminal)
+        && !own.lasting
+    {
+        *own = cause.clone();
+    }
     testify_helper("permission_classifier", classifier, out);
     let version = &rig.lab.version().to_string();
     testify_headless(&headless, version, out);

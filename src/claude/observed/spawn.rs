@@ -202,6 +202,8 @@ pub(super) fn follow(
                     let input: Value = serde_json::from_slice(&input).unwrap_or_default();
                     script.conversation.permission_mode = input["permission_mode"].as_str().map(str::to_owned);
                 }
+                // A release that has printed nothing in a whole turn prints only as it ends.
+                awaits_init &= script.stage != Stage::Idled;
                 script.answer(*pending, run);
             }
             Event::Printed(event) => {

@@ -100,7 +100,11 @@ fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
     }
     conversation.title = conversation.title.or(errands.title.take());
     let silent = || Err(Failure::lasting("the release does not report it"));
-    let result = if is_headless && rig.prints_events() { errands.finish() } else { silent() };
+    let result = match (is_headless && rig.prints_events()).then(|| errands.finish()) {
+        // The first releases that have the option print no events, at the start or at the end.
+        Some(Err(_)) if conversation.init.is_null() => silent(),
+        reported => reported.unwrap_or_else(silent),
+    };
     Ok(Survey { base, conversation, compact_at, helpers, result })
 }
 
