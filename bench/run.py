@@ -251,17 +251,40 @@ def scaling(bench: Bench) -> None:
 
 
 def others(bench: Bench) -> None:
+    """Every other command: with nothing cached but the downloads, and again."""
     install(bench)
-    print("\n| Command | Cost |\n|---|---|")
+    inputs.transcripts(bench.home / ".claude", 50)
+    bench.output(bench.program, "explain", "codex@0.177.4")
+    (bench.scratch / "bin/git").symlink_to(shutil.which("git") or "git")
+    git = ["/usr/bin/env", "git", "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+    (bench.scratch / ".gitignore").write_text("*")
+    (bench.scratch / ".tool-versions").write_text("claude 2.1.266")
+    for step in ["init", "add --force .tool-versions", "commit --message=pin"]:
+        bench.output(*git, *step.split())
+    (bench.scratch / ".tool-versions").write_text("claude 2.1.358")
+    print("\n| Command | First | Again |\n|---|---|---|")
     for command in [
         "list",
         "stamp 2.1.318",
         "2.1.266 2.1.318 --account all",
         "log *",
         "site --out site",
+        "explain",
         "2.1.266 2.1.358 --mine",
+        "2.1.266 2.1.358 --text",
+        "2.1.266 2.1.358 --cost",
+        "bump HEAD",
+        "list --product codex",
+        "show codex@0.177.4",
+        "stamp codex@0.177.4",
+        "log * --product codex",
+        "explain codex@0.177.4",
+        "codex@0.144.0 codex@0.177.4 --mine",
     ]:
-        row(f"`{command}`", bench.ours(*command.split(), runs=5))
+        answers = "codex/answers" if "codex" in command else "answers"
+        first = bench.ours(*command.split(), runs=3, before=bench.forget(answers))
+        row(f"`{command}`", first, bench.ours(*command.split(), runs=5))
+    shutil.rmtree(bench.home / ".claude")
 
 
 def main() -> None:

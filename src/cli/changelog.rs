@@ -38,6 +38,8 @@ pub fn site_address(text: &str) -> Result<String> {
 pub fn logs<'l>(accounts: &'l [Lent], least: Weight) -> Result<Vec<Log<'l>>> {
     let patterns = if least == Weight::Detail { Vec::new() } else { catalog::headline_patterns() };
     let log = |releases: &'l Lent| Ok(Log { history: releases.history()?, changes: releases.log(&patterns)? });
+    // Folders are read on the same threads, which must not be waiting for that.
+    accounts[0].history()?;
     accounts.par_iter().map(log).collect()
 }
 

@@ -43,7 +43,7 @@ struct Builder<'b> {
 /// account, and `address` is where these pages will be. They link to those of `products`, each in its [`product_folder`].
 pub fn site(
     logs: &[Log],
-    whole: &dyn Fn(&Version) -> Result<Snapshot>,
+    whole: &(dyn Fn(&Version) -> Result<Snapshot> + Sync),
     products: &[&Product],
     address: &str,
     write: Writer,
@@ -61,7 +61,9 @@ pub fn site(
     write("schema.json", &serde_json::to_string_pretty(&schemars::schema_for!(Snapshot))?)?;
     let versions: Vec<_> = logs[0].history.versions().collect();
     write("snapshots/index.json", &serde_json::to_string(&versions)?)?;
-    versions.into_iter().try_for_each(|version| write(&format!("snapshots/{version}.json"), &whole(version)?.to_json()))
+    versions
+        .into_par_iter()
+        .try_for_each(|version| write(&format!("snapshots/{version}.json"), &whole(version)?.to_json()))
 }
 
 impl<'w> Wing<'w> {

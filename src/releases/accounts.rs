@@ -87,7 +87,10 @@ impl<'r> Releases<'r> {
 
     /// The same releases for one account: these very ones if it is theirs, since they may have read much.
     pub fn of(&self, account: &'static Account) -> Lent<'_, 'r> {
-        let other = || Releases::new(self.vendor, account.into(), self.host, self.options.clone(), self.progress);
+        let other = || Releases {
+            folders: self.folders.clone(),
+            ..Releases::new(self.vendor, account.into(), self.host, self.options.clone(), self.progress)
+        };
         if account == self.account { Lent::Same(self) } else { Lent::Other(other().into()) }
     }
 

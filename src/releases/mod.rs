@@ -32,13 +32,13 @@ use crate::lab::confine::Mechanism;
 use crate::pins::PinFile;
 use crate::progress::{Progress, Scratch};
 use crate::registry::{self, Access, Registry, Supplier};
-use crate::store::{self, Cache, Download, Downloads, History, Label};
+use crate::store::{self, Added, Cache, Download, Downloads, History, Label};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use semver::Version;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub const OFFLINE: &str = "that needs the network, and --offline is given";
@@ -73,6 +73,8 @@ pub struct Releases<'r> {
     /// The folder of what was last seen and told.
     pub state: PathBuf,
     history: OnceLock<Result<History>>,
+    /// The user's folders of snapshots, which are read once for all accounts.
+    folders: Arc<OnceLock<Result<Vec<Vec<Added>>>>>,
     registry: OnceLock<Result<Registry>>,
     own_registry: OnceLock<Result<Registry>>,
     supplier: OnceLock<Result<Supplier>>,
@@ -126,6 +128,7 @@ impl<'r> Releases<'r> {
             cache: Cache::new(&host.cache, track),
             state: track.folder_in(&host.state),
             history: OnceLock::new(),
+            folders: Arc::default(),
             registry: OnceLock::new(),
             own_registry: OnceLock::new(),
             supplier: OnceLock::new(),
@@ -160,9 +163,8 @@ impl<'r> Releases<'r> {
                     }
                 }
             }
-            for folder in &self.options.history {
-                history.put_folder(folder)?;
-            }
+            let read = || self.options.history.iter().map(|folder| Added::read_folder(folder)).collect();
+            shared(self.folders.get_or_init(read))?.iter().for_each(|folder| history.put_all(folder));
             Ok(history)
         }))
     }

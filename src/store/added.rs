@@ -1,6 +1,6 @@
 //! Snapshots that join the shipped history. A folder of them is mostly repetition, which is parsed and kept once.
 
-use crate::facts::{Fact, Snapshot, Track};
+use crate::facts::{Fact, Section, Snapshot, Track};
 use crate::files;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 type Facts = BTreeMap<String, Fact>;
+/// Nothing for a fact that is lacking.
+type Differences = BTreeMap<String, Option<Fact>>;
 type Unparsed<'t> = FxHashMap<String, &'t RawValue>;
 
 /// How many neighbouring files share the facts of the first of them.
@@ -21,23 +23,35 @@ pub struct Added {
     /// The snapshot without its facts.
     pub header: Snapshot,
     pub shared: Arc<Facts>,
-    /// Where it differs from those; nothing for a fact that it lacks.
-    pub own: BTreeMap<String, Option<Fact>>,
+    /// Where it differs from those.
+    pub own: Differences,
+    /// The further accounts, each with its facts set apart.
+    sections: BTreeMap<String, (Section, Differences)>,
 }
 
 impl Added {
     /// Nothing if the snapshot has no part for the track.
     pub fn of(snapshot: Snapshot, track: Track) -> Option<Self> {
         let (facts, header) = track.part_of(snapshot)?.split();
-        Some(Self { header, shared: facts.into(), own: BTreeMap::new() })
+        Some(Self { header, shared: facts.into(), own: BTreeMap::new(), sections: BTreeMap::new() })
     }
 
-    /// A track's part of every snapshot in a folder. One that cannot be read is an error: leaving it out would
-    /// misdate changes.
-    pub fn read_folder(folder: &Path, track: Track) -> Result<Vec<Self>> {
+    /// Every snapshot in a folder, with all its accounts. One that cannot be read is an error: leaving it out
+    /// would misdate changes.
+    pub fn read_folder(folder: &Path) -> Result<Vec<Self>> {
         let files = super::versioned_files(folder, "json")?;
-        let read: Result<Vec<_>> = files.par_chunks(NEIGHBOURS).map(|files| read_neighbours(files, track)).collect();
+        let read: Result<Vec<_>> = files.par_chunks(NEIGHBOURS).map(read_neighbours).collect();
         Ok(read?.into_iter().flatten().collect())
+    }
+
+    /// Nothing if it has no part for the track.
+    pub(super) fn part(&self, track: Track) -> Option<Self> {
+        let mut header = self.header.clone();
+        let section = self.sections.get(track.account.name);
+        header.accounts.extend(section.map(|(section, _)| (track.account.name.into(), section.clone())));
+        let (header, mut own) = (track.part_of(header)?, self.own.clone());
+        own.extend(section.into_iter().flat_map(|(_, facts)| facts.clone()));
+        Some(Self { header, shared: Arc::clone(&self.shared), own, sections: BTreeMap::new() })
     }
 
     pub fn fact(&self, key: &str) -> Option<&Fact> {
@@ -54,22 +68,22 @@ impl Added {
     }
 }
 
-fn read_neighbours(files: &[(Version, PathBuf)], track: Track) -> Result<Vec<Added>> {
+fn read_neighbours(files: &[(Version, PathBuf)]) -> Result<Vec<Added>> {
     let unusable = |path: &Path| format!("cannot use {}", path.display());
     let (_, first) = &files[0];
     let first_text = files::read_text(first)?;
     let unparsed = Snapshot::<Unparsed>::from_json(&first_text).with_context(|| unusable(first))?.facts;
     let facts = unparsed.iter().map(|(key, text)| Ok((key.clone(), parse(key, text)?)));
     let shared = Arc::new(facts.collect::<Result<_>>().with_context(|| unusable(first))?);
-    let mut added = Vec::from_iter(read(&first_text, &shared, &unparsed, track).with_context(|| unusable(first))?);
+    let mut added = vec![read(&first_text, &shared, &unparsed).with_context(|| unusable(first))?];
     for (_, path) in &files[1..] {
-        added.extend(read(&files::read_text(path)?, &shared, &unparsed, track).with_context(|| unusable(path))?);
+        added.push(read(&files::read_text(path)?, &shared, &unparsed).with_context(|| unusable(path))?);
     }
     Ok(added)
 }
 
 /// `unparsed` is the text of the `shared` facts.
-fn read(text: &str, shared: &Arc<Facts>, unparsed: &Unparsed, track: Track) -> Result<Option<Added>> {
+fn read(text: &str, shared: &Arc<Facts>, unparsed: &Unparsed) -> Result<Added> {
     let (facts, mut header) = Snapshot::<Unparsed>::from_json(text)?.split();
     let (mut own, mut in_common) = (BTreeMap::new(), 0);
     for (key, fact) in &facts {
@@ -82,10 +96,12 @@ fn read(text: &str, shared: &Arc<Facts>, unparsed: &Unparsed, track: Track) -> R
     if in_common < unparsed.len() {
         own.extend(unparsed.keys().filter(|key| !facts.contains_key(*key)).map(|key| (key.clone(), None)));
     }
-    if let Some(section) = header.accounts.get_mut(track.account.name) {
-        own.append(&mut section.facts);
-    }
-    Ok(track.part_of(header).map(|header| Added { header, shared: Arc::clone(shared), own }))
+    let apart = |(account, mut section): (String, Section)| {
+        let facts = std::mem::take(&mut section.facts);
+        (account, (section, facts))
+    };
+    let sections = std::mem::take(&mut header.accounts).into_iter().map(apart).collect();
+    Ok(Added { header, shared: Arc::clone(shared), own, sections })
 }
 
 fn parse(key: &str, text: &RawValue) -> Result<Fact> {

@@ -94,9 +94,10 @@ impl History {
         Added::of(snapshot, self.track()).into_iter().for_each(|added| self.add(added));
     }
 
-    pub fn put_folder(&mut self, folder: &std::path::Path) -> anyhow::Result<()> {
-        Added::read_folder(folder, self.track())?.into_iter().for_each(|added| self.add(added));
-        Ok(())
+    /// The same for each of a folder's.
+    pub fn put_all(&mut self, snapshots: &[Added]) {
+        let track = self.track();
+        snapshots.iter().filter_map(|added| added.part(track)).for_each(|added| self.add(added));
     }
 
     fn add(&mut self, added: Added) {

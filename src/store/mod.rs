@@ -12,6 +12,7 @@ mod spelling;
 mod steps;
 mod stretches;
 
+pub use added::Added;
 pub use builds::{Build, Builds};
 pub use cache::Cache;
 pub use downloads::{Download, Downloads, Label};

@@ -303,7 +303,7 @@ fn a_folder_gives_the_same_history_as_the_executable() {
     for account in ["api", "pro", "bedrock"].map(|name| agentdiff::claude::PRODUCT.account(name).unwrap()) {
         let shipped = History::shipped(Claude.shipped(account));
         let mut mixed = shipped.clone();
-        mixed.put_folder(&machine.path("copy")).unwrap();
+        mixed.put_all(&agentdiff::store::Added::read_folder(&machine.path("copy")).unwrap());
         assert!(mixed.log(&[]) == shipped.log(&[]), "{}", account.name);
         let version = "2.1.339".parse().unwrap();
         assert!(mixed.snapshot(&version) == shipped.snapshot(&version), "{}", account.name);
