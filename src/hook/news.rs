@@ -80,7 +80,7 @@ pub fn tell(releases: &Releases, installed: &Resolved, cost: Costing) -> Result<
     }
     let heading = format!("{upgrade} changed defaults for {}:", words::audience(&releases.audience.accounts));
     let mut lines = notice(heading, entries.iter().map(|entry| entry.line(true)));
-    lines.extend(cost([old, new]));
+    lines.extend(cost([old, new]).into_iter().chain(releases.audience.remark.clone()));
     let more = match entries.len().saturating_sub(MOST_LINES) {
         0 => "Details".into(),
         more => format!("{more} more"),

@@ -110,7 +110,7 @@ pub fn overview(snapshot: &Snapshot, document: &mut Document) {
         document.table(&["Agent", "Model rule", "Effort rule"], offered.iter().map(row).collect());
     }
     if !others.is_empty() {
-        let with_rule = others.iter().map(|name| format!("{} ({})", key::name_of(name), rule(name).unstyled()));
+        let with_rule = others.iter().map(|name| format!("{} (model: {})", key::name_of(name), rule(name).unstyled()));
         document.paragraph(format!("Defined, but not offered by default: {}.", words::list(with_rule)));
     }
     let limit = |(key, name): (&str, &str)| vec![name.into(), described(snapshot.facts.get(key), snapshot.get(key))];

@@ -132,7 +132,13 @@ fn explain_runs_under_the_provider_with_its_region() {
     let mine = machine.run(&[&old, &new, "--mine", "--exit-code", "--format", "json"]).exits(1).json();
     assert_eq!(change(&mine, "session.model")["from"], "eu.anthropic.claude-sonnet-9-v1:0");
     machine.run(&[&old, &new]).says("on record for us-east-1");
-    machine.link("bin/claude", &new);
+    let start = |release| {
+        machine.link("bin/claude", release);
+        machine.run(&["hook", "--prepare"]).exits(0);
+        machine.run_with_input(&["hook"], json!({"hook_event_name": "SessionStart"}))
+    };
+    start(&old);
+    start(&new).says("on record for us-east-1");
     let current = machine.json(&["current"]);
     assert_eq!(
         [&current["region"], &current["facts"]["session.model"]["value"]],
