@@ -160,9 +160,10 @@ pub struct Remarks {
     /// The user's settings file and agents folder, as shown.
     pub user_settings: String,
     pub user_agents: String,
-    pub project_settings: String,
     /// The names of the files in that folder.
     pub user_agent_files: Vec<String>,
+    /// The project's settings file, as shown.
+    pub project_settings: String,
 }
 
 impl Config {

@@ -111,7 +111,7 @@ impl Explainer<'_> {
         let mut news = FlagNews { release, effects, values, earlier: None, came_with_upgrade: false, is_fresh: false };
         // Until `current` has a record of its own, the hook's says how things were.
         let own = FlagNews::read(self.releases, record);
-        let by_hook = FlagNews::read(self.releases, FlagNews::TOLD).filter(|_| own.is_none());
+        let by_hook = if own.is_none() { FlagNews::read(self.releases, FlagNews::TOLD) } else { None };
         let last = own.as_ref().or(by_hook.as_ref());
         match last {
             Some(last) if last.effects != news.effects => {

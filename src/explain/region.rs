@@ -2,7 +2,7 @@
 
 use super::flags::is_watched;
 use super::{Config, Explainer, Prober, Surroundings, Survey};
-use crate::facts::Snapshot;
+use crate::facts::{Payment, Snapshot};
 use crate::releases::Resolved;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
@@ -10,6 +10,9 @@ use std::collections::BTreeMap;
 impl Explainer<'_> {
     /// `defaults` with what a run in that region shows. Nothing if they are on record for it.
     pub fn in_own_region(&self, release: &Resolved, defaults: &Snapshot) -> Result<Option<(String, Snapshot)>> {
+        if self.releases.account.payment != Payment::Provider {
+            return Ok(None);
+        }
         let surroundings = Surroundings { flags: BTreeMap::new(), ..self.surroundings()? };
         let Some(region) = surroundings.other_region.clone() else { return Ok(None) };
         let config = Config { surroundings, ..Config::default() };

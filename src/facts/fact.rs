@@ -81,7 +81,7 @@ impl Fact {
     }
 
     /// Whether it is known, and some witness has something other than its absence to say.
-    pub fn is_there(&self) -> bool {
+    pub fn is_present(&self) -> bool {
         self.value.as_ref().is_some_and(|value| !value.is_null() || self.declared.is_some() || self.named)
     }
 

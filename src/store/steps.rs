@@ -29,13 +29,13 @@ impl History {
     pub fn changes(&self, key: &str, range: impl RangeBounds<Version>) -> Vec<Change> {
         let (pieces, mut changes) = (self.pieces(key, range), Vec::new());
         // No search goes back past a change, which would find it again.
-        let (mut since, mut last_there) = (0, None);
+        let (mut since, mut last_present) = (0, None);
         for (index, piece) in pieces.iter().enumerate() {
-            if piece.fact.is_some_and(Fact::is_there) {
-                last_there = Some(index);
+            if piece.fact.is_some_and(Fact::is_present) {
+                last_present = Some(index);
             }
             // What is absent or unknown on both sides has not changed.
-            let may_differ = index > 0 && last_there >= Some(since) && !piece.shares_fact_with(&pieces[index - 1]);
+            let may_differ = index > 0 && last_present >= Some(since) && !piece.shares_fact_with(&pieces[index - 1]);
             if may_differ && let Some(change) = self.change_into(key, &pieces[since..=index]) {
                 changes.push(change);
                 since = index;

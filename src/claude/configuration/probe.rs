@@ -158,7 +158,7 @@ impl<'l> Probe<'l> {
             }
             _ => limits::testify_breadth(&self.rig, setup, conversation.has_background(), &mut found),
         }
-        match found.record.gaps.values().next().filter(|_| found.record.failed) {
+        match found.breakdown() {
             Some(why) => Err(anyhow!("{why}")),
             None => Ok(found
                 .record

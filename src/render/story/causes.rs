@@ -178,11 +178,6 @@ impl<'c> Classified<'c> {
         self.change.first_seen == other.change.first_seen
             && match self.kind.wording {
                 Wording::Size => grows(self) == grows(other),
-                _ if (&self.change.from, &self.change.to) == (&other.change.from, &other.change.to)
-                    && std::ptr::eq(self.kind, other.kind) =>
-                {
-                    true
-                }
                 _ => words::step(self.change) == words::step(other.change),
             }
     }
