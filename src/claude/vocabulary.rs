@@ -131,10 +131,11 @@ pub fn region(account: &Account) -> Option<(&'static [&'static str], &'static st
 /// The agent that a call gets when it names none.
 pub const GENERAL_AGENT: &str = "general-purpose";
 
+pub const CONCURRENCY_VARIABLE: &str = "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS";
 /// The variable that overrides each limit.
 pub const LIMIT_VARIABLES: [(&str, &str); 3] = [
     (SPAWN_DEPTH, "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"),
-    (CONCURRENT, "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"),
+    (CONCURRENT, CONCURRENCY_VARIABLE),
     (PER_SESSION, "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"),
 ];
 

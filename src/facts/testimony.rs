@@ -86,6 +86,13 @@ impl Testimony {
         self.record.gaps.entry(pattern.into()).or_insert_with(|| why.into());
     }
 
+    /// Turns the facts that `pattern` selects into a gap.
+    pub fn withdraw(&mut self, pattern: &str, why: impl Into<String>) {
+        self.facts.retain(|key, _| !key::matches(pattern, key));
+        self.texts.retain(|key, _| !key::matches(pattern, key));
+        self.gap(pattern, why);
+    }
+
     pub fn complete(&mut self, pattern: impl Into<String>) {
         self.record.complete.insert(pattern.into());
     }

@@ -1,6 +1,7 @@
 //! A throwaway certificate, with which the stand-in answers for a vendor's own addresses.
 
 use anyhow::Result;
+use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use std::sync::Arc;
@@ -15,13 +16,15 @@ pub struct Certificate {
 impl Certificate {
     pub fn new(hosts: &[&str]) -> Result<Self> {
         let hosts: Vec<_> = hosts.iter().map(ToString::to_string).collect();
-        let made = rcgen::generate_simple_self_signed(hosts.clone())?;
-        let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+        // An observation shakes hands hundreds of times, and the default curve is far slower.
+        let pair = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+        let signed = CertificateParams::new(hosts.clone())?.self_signed(&pair)?;
+        let key = PrivatePkcs8KeyDer::from(pair.serialize_der());
         #[allow(deprecated, reason = "ring builds with only a C compiler, and this never leaves loopback")]
         let server = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(vec![made.cert.der().clone()], key.into())?;
-        Ok(Self { pem: made.cert.pem(), hosts, server: server.into() })
+            .with_single_cert(vec![signed.der().clone()], key.into())?;
+        Ok(Self { pem: signed.pem(), hosts, server: server.into() })
     }
 }

@@ -26,7 +26,7 @@ use confine::{Launch, Sandbox};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, Once, PoisonError};
 use std::time::Duration;
 
 /// Set in every run, so that agentdiff's own hook never starts an observation from inside one.
@@ -96,6 +96,7 @@ pub struct Lab<'l> {
     /// Whether any run has reached the stand-in, which shows that the release starts in the sandbox.
     has_started: AtomicBool,
     compiles_all: AtomicBool,
+    precompiled: Once,
 }
 
 impl<'l> Lab<'l> {
@@ -127,6 +128,7 @@ impl<'l> Lab<'l> {
             sandbox: Mutex::new(facilities.sandbox.clone()),
             has_started: AtomicBool::new(false),
             compiles_all: AtomicBool::new(false),
+            precompiled: Once::new(),
         })
     }
 
@@ -163,8 +165,10 @@ impl<'l> Lab<'l> {
     /// Has a script compiled whole, once for all runs. `fill` makes a run, and says whether Node.js kept its code.
     pub fn precompile(&self, fill: impl FnOnce() -> bool) {
         if self.bundle.runtime == Runtime::Node {
-            self.compiles_all.store(true, Relaxed);
-            self.compiles_all.store(fill(), Relaxed);
+            self.precompiled.call_once(|| {
+                self.compiles_all.store(true, Relaxed);
+                self.compiles_all.store(fill(), Relaxed);
+            });
         }
     }
 

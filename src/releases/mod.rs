@@ -21,7 +21,7 @@ pub use owner::owner_of;
 pub use rel::Rel;
 pub use shifts::Shifts;
 pub use texts::Texts;
-pub use vendor::{Inspection, Observer, Thoroughness, Vendor};
+pub use vendor::{Awaited, Inspection, Observer, Thoroughness, Vendor};
 
 use crate::bundle::{self, Bundle};
 use crate::facts::{Account, Product, Snapshot, Track};

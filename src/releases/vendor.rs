@@ -48,10 +48,13 @@ pub enum Thoroughness<'t> {
     /// Every experiment.
     Full,
     /// Only what can differ from the first account, whose testimony this is.
-    Beside(&'t Testimony),
+    Beside(&'t Awaited<'t>),
     /// Only what is asked for with nothing configured.
     Requests,
 }
+
+/// A testimony that may still be in the making. Its first use waits for it.
+pub type Awaited<'t> = dyn std::ops::Deref<Target = Testimony> + Sync + 't;
 
 /// What a release shows without being run.
 pub struct Inspection {

@@ -7,7 +7,7 @@ use crate::facts::{Account, Snapshot, Testimony, Track, Witness};
 use crate::files;
 use crate::lab::confine::Sandbox;
 use crate::lab::{Facilities, Lab};
-use crate::parallel::side_by_side;
+use crate::parallel::{both, side_by_side};
 use crate::progress::ensure_not_interrupted;
 use crate::registry::Supplier;
 use anyhow::{Result, ensure};
@@ -95,24 +95,30 @@ impl Releases<'_> {
         further: Vec<(&'static Account, Option<Testimony>)>,
     ) -> Vec<Seen> {
         let observer = LazyLock::new(|| self.lab(bundle).and_then(|lab| self.vendor.observer(lab)));
-        let observe = |account, thoroughness| match &*observer {
+        let observe = |account, thoroughness: Thoroughness| match &*observer {
             Ok(observer) => observer.observe(account, thoroughness),
             Err(why) => self.not_run(bundle, why),
         };
-        let first = first.unwrap_or_else(|| observe(self.product().first_account(), Thoroughness::Full));
+        let first_account = self.product().first_account();
+        let first = LazyLock::new(|| first.unwrap_or_else(|| observe(first_account, Thoroughness::Full)));
+        // What does not start with a key does not start at all.
+        let is_hopeless = |first: &Testimony| first.record.gaps.contains_key("*");
         let beside = |(account, kept): &(&'static Account, Option<Testimony>)| match kept {
             Some(kept) => (*account, Ok(kept.clone())),
             None if let Some(why) = observer.as_ref().ok().and_then(|own| own.obstacle(account)) => {
                 (*account, Err(why))
             }
-            // What does not start with a key does not start at all.
-            None if first.record.gaps.contains_key("*") => (*account, Ok(first.clone())),
-            None => (*account, Ok(observe(account, Thoroughness::Beside(&first)))),
+            None if LazyLock::get(&first).is_some_and(is_hopeless) => (*account, Ok(first.clone())),
+            None => {
+                let own = observe(account, Thoroughness::Beside(&first));
+                (*account, Ok(if is_hopeless(&first) { first.clone() } else { own }))
+            }
         };
         // Accounts of one kind take turns, so that a later one can use what an earlier one found.
         let kinds: Vec<_> = further.chunk_by(|(one, _), (next, _)| one.payment == next.payment).collect();
-        let further = side_by_side(&kinds, |kind| kind.iter().map(beside).collect::<Vec<_>>());
-        std::iter::once((self.product().first_account(), Ok(first))).chain(further.into_iter().flatten()).collect()
+        let further = || side_by_side(&kinds, |kind| kind.iter().map(beside).collect::<Vec<_>>());
+        let (further, first) = both(further, || first.clone());
+        std::iter::once((first_account, Ok(first))).chain(further.into_iter().flatten()).collect()
     }
 
     fn not_run(&self, bundle: &Bundle, why: &anyhow::Error) -> Testimony {

@@ -54,10 +54,31 @@ fn a_call_that_fails_for_another_reason_is_no_limit() {
 }
 
 #[test]
-fn a_mode_that_blocks_spawning_is_recorded_and_got_round() {
+fn agents_are_seen_in_the_default_mode_though_a_classifier_judges_it() {
     let snapshot = observe(json!({"permissionMode": "auto"}));
     assert_eq!(observed(&snapshot, "session.permission_mode"), "auto");
+    for subject in ["agent.Scout", "agent.Scout.interactive"] {
+        assert_eq!(observed(&snapshot, &format!("{subject}.request.tools")), json!(["Read", "SubagentHandback"]));
+        assert_eq!(observed(&snapshot, &format!("{subject}.background")), false);
+    }
+    assert_eq!(observed(&snapshot, "limit.subagents_per_session"), 45);
+}
+
+#[test]
+fn what_depends_on_the_mode_is_unknown_if_agents_start_only_in_another() {
+    let snapshot = observe(json!({"permissionMode": "auto", "hooksCanAllow": false}));
+    assert_eq!(observed(&snapshot, "session.permission_mode"), "auto");
     assert_eq!(observed(&snapshot, "agent.Scout.request.model"), "claude-haiku-9");
+    for field in ["request.tools", "interactive.request.tools", "interactive.overhead", "request.field.safeguards"] {
+        assert_eq!(snapshot.get(&format!("agent.Scout.{field}")).known(), None, "{field}");
+    }
+}
+
+#[test]
+fn a_low_limit_on_concurrency_is_not_taken_for_the_sessions() {
+    let snapshot = observe(json!({"concurrent": 3, "limitsForeground": true}));
+    assert_eq!(observed(&snapshot, "limit.concurrent_subagents"), 3);
+    assert_eq!(observed(&snapshot, "limit.subagents_per_session"), 45);
 }
 
 #[test]

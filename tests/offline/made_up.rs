@@ -15,8 +15,8 @@ pub fn machine() -> Machine {
 pub fn release(machine: &Machine, version: &str, switches: Value) -> String {
     let mut behaviour = json!({
         "mainModel": "opus", "opus": "claude-opus-9", "scoutModel": "haiku", "precedence": ["env", "call", "definition"], "permissionMode": "default",
-        "depth": 2, "concurrent": 25, "perSession": 45, "diskFullAfter": null,
-        "effortField": "usual", "readsUsersEffort": true, "pricesSonnet": true,
+        "depth": 2, "concurrent": 25, "limitsForeground": false, "perSession": 45, "diskFullAfter": null,
+        "effortField": "usual", "readsUsersEffort": true, "pricesSonnet": true, "hooksCanAllow": true,
         "depthFlag": "owl_depth", "compactAt": 154_560, "prompt": "Help the user with what they ask, and be brief about it.", "fields": {},
     });
     for (name, value) in switches.as_object().unwrap() {

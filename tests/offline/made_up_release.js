@@ -82,15 +82,20 @@ function charge(model, usage) {
   Object.assign(sum, { costUSD: (inputs * input + sum.outputTokens * output) / 1e6, contextWindow: 200000 });
 }
 
+function isAllowedByHook(tool) {
+  const hook = behaviour.hooksCanAllow && settings.hooks?.PreToolUse?.find(({ matcher }) => matcher === tool);
+  return hook && JSON.parse(execSync(hook.hooks[0].command)).hookSpecificOutput.permissionDecision === "allow";
+}
+
 const count = { running: 0, started: 0 };
 function refusal(call, depth) {
   if (!agents.has(call.subagent_type)) return `No such agent. Available: ${[...agents.keys()].join(", ")}`;
-  if (permissionMode === "auto") return "The classifier gave no answer";
+  if (permissionMode === "auto" && !isAllowedByHook("Delegate")) return "The classifier gave no answer";
   if (count.started >= (behaviour.diskFullAfter ?? Infinity)) return "ENOSPC: the disk is full";
   if (depth > Number(process.env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH ?? flags[behaviour.depthFlag] ?? behaviour.depth)) return "Over the limit on depth";
   if (count.started >= (behaviour.perSession ?? Infinity)) return "Over the limit of a session";
   const most = Number(process.env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS ?? behaviour.concurrent);
-  return call.run_in_background && count.running >= most ? "Over the limit on running agents" : null;
+  return (call.run_in_background || behaviour.limitsForeground) && count.running >= most ? "Over the limit on running agents" : null;
 }
 
 async function spawn({ id, name, input: call }, depth) {
@@ -124,6 +129,8 @@ async function ask({ model, ...body }) {
 async function converse(agent, model, prompt, depth) {
   const properties = { description: {}, prompt: {}, subagent_type: {}, model: {}, run_in_background: {} };
   const tools = [{ name: "Read" }, ...(agent === SCOUT ? [] : [{ name: "Delegate", input_schema: { properties } }])];
+  const owesReport = depth > 0 && permissionMode === "auto";
+  if (owesReport) tools.push({ name: "SubagentHandback" });
   const effort = effortOf(model, agent);
   const placed = { usual: { output_config: { effort } }, moved: { reasoning: { effort } }, hidden: {} }[behaviour.effortField];
   const messages = [{ role: "user", content: prompt }];
@@ -132,7 +139,7 @@ async function converse(agent, model, prompt, depth) {
     const system = [{ text: agent.prompt ?? behaviour.prompt, cache_control }];
     const reply = await ask({ model, max_tokens: Number(process.env.CLAUDE_CODE_MAX_OUTPUT_TOKENS ?? 8000), system, tools, messages, ...placed, ...behaviour.fields });
     charge(model, reply.usage);
-    if (reply.stop_reason !== "tool_use") return reply.content[0].text;
+    if (reply.stop_reason !== "tool_use") return owesReport ? "Nothing came by SubagentHandback" : reply.content[0].text;
     messages.push({ role: "user", content: await Promise.all(reply.content.map((block) => spawn(block, depth + 1))) });
     if (!depth && reply.usage.input_tokens >= behaviour.compactAt) {
       const summary = await ask({ model: MODELS.haiku.id, messages: [...messages, { role: "user", content: "Give a summary" }] });

@@ -55,7 +55,7 @@ impl Prober for Probe<'_> {
             Survey::Requests => survey_requests(rig, &setup, &mut out),
             Survey::Depth => limits::testify_depth(rig, &setup, None, &mut out),
             Survey::Concurrency => limits::testify_concurrency(rig, &setup, &mut out),
-            Survey::Breadth => limits::testify_breadth(rig, &setup, true, &mut out),
+            Survey::Breadth => limits::testify_breadth(rig, &setup, true, || limits::in_session(rig, &setup), &mut out),
         }
         out
     }
@@ -156,7 +156,10 @@ impl<'l> Probe<'l> {
             LimitProbe::Concurrency if conversation.has_background() && !self.limits_sessions => {
                 limits::testify_concurrency(&self.rig, setup, &mut found)
             }
-            _ => limits::testify_breadth(&self.rig, setup, conversation.has_background(), &mut found),
+            _ => {
+                let in_session = || limits::in_session(&self.rig, setup);
+                limits::testify_breadth(&self.rig, setup, conversation.has_background(), in_session, &mut found)
+            }
         }
         match found.breakdown() {
             Some(why) => Err(anyhow!("{why}")),

@@ -1,7 +1,7 @@
 //! What a release does with nothing configured, headless and in a terminal.
 
 use super::spawn::{self, Call, Spawned};
-use super::survey::{self, Extent, Survey};
+use super::survey::{self, Survey};
 use super::{Rig, Setup, classifier, requests, tools};
 use crate::facts::{Testimony, key, model};
 use crate::lab::findings::state;
@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 const AGENT_FIELDS: [&str; 5] = ["request.*", "background", "prompt", "overhead", "context_window"];
+/// What depends on the permission mode.
+const BY_MODE: [&str; 4] = ["request.tools", "request.field.*", "prompt", "overhead"];
 const IN_TERMINAL: [&str; 4] =
     ["session.interactive.*", "agent.*.interactive.*", "tool.spawn.interactive.*", "helper.title.model"];
 
@@ -35,9 +37,8 @@ impl Defaults {
 }
 
 pub fn observe(rig: &Rig, setup: &Setup, headless: Survey, out: &mut Testimony) -> Defaults {
-    let extent = Extent { likely_threshold: headless.compact_at.clone().ok().flatten(), aliases: false };
     let (classifier, mut terminal) =
-        both(|| classifier::request(rig, setup), || survey::in_terminal(rig, setup, extent));
+        both(|| classifier::request(rig, setup), || survey::in_terminal(rig, setup, &headless));
     // A terminal does not say that a turn has ended, so what stops a headless run for good shows there as a wait.
     if let (Err(cause @ Failure { lasting: true, .. }), Ok(Survey { compact_at: Err(own), .. })) =
         (&headless.compact_at, &mut terminal)
@@ -60,8 +61,7 @@ pub fn observe(rig: &Rig, setup: &Setup, headless: Survey, out: &mut Testimony) 
         out.complete(pattern);
     }
     let agents = testify_agents(rig, &headless, &terminal, out);
-    let Survey { base, conversation, .. } = headless;
-    Defaults { base, main: conversation.main, agents, terminal }
+    Defaults { base: headless.unjudged(), main: headless.conversation.main, agents, terminal }
 }
 
 fn testify_helper(purpose: &str, request: Result<Option<Request>, Failure>, out: &mut Testimony) {
@@ -123,7 +123,7 @@ fn testify_terminal(survey: &Survey, version: &str, out: &mut Testimony) {
     let title = survey.conversation.title.as_ref().map(|request| request.model.clone());
     state("helper.title.model", title.ok_or_else(|| Failure::lasting("no request for a title was seen")), out);
     for spawned in offered(survey) {
-        testify_agent(&key::agent(&spawned.call.agent, key::INTERACTIVE), spawned, version, out);
+        testify_agent(&key::agent(&spawned.call.agent, key::INTERACTIVE), survey, spawned, version, out);
     }
     if survey.conversation.roster.is_some() {
         out.complete("agent.*.interactive.*");
@@ -163,7 +163,7 @@ fn testify_agents(
                 let offering = surfaces.iter().filter(|(_, survey)| survey.is_some_and(offers));
                 out.state(key::agent(name, "offered"), offering.map(|(surface, _)| *surface).collect::<Vec<_>>());
             }
-            testify_agent(&format!("agent.{}", key::part(name)), spawned, &rig.lab.version().to_string(), out);
+            testify_agent(&format!("agent.{}", key::part(name)), survey, spawned, &rig.lab.version().to_string(), out);
             let Some(request) = &spawned.request else {
                 rig.lab.progress.detail(&format!("{name} did not start: {:?}", spawned.result));
                 continue;
@@ -186,12 +186,15 @@ fn testify_agents(
     agents
 }
 
-fn testify_agent(subject: &str, spawned: &Spawned, version: &str, out: &mut Testimony) {
+fn testify_agent(subject: &str, survey: &Survey, spawned: &Spawned, version: &str, out: &mut Testimony) {
     let Some(request) = &spawned.request else {
         AGENT_FIELDS.iter().for_each(|field| out.gap(format!("{subject}.{field}"), "it is offered, but did not start"));
         return;
     };
     requests::testify(subject, &format!("{subject}.request"), request, version, out);
+    for pattern in BY_MODE.iter().filter(|_| survey.has_left_mode).map(|field| format!("{subject}.{field}")) {
+        out.withdraw(&pattern, "the agent would not start in the default permission mode");
+    }
     let background = spawned.in_background().ok_or_else(|| Failure::lasting("its call did not return"));
     state(&format!("{subject}.background"), background, out);
 }

@@ -72,11 +72,8 @@ pub fn testify(rig: &Rig, defaults: &Defaults, out: &mut Testimony) {
 /// If an effort that was set did not show, a request without one does not prove that there is none.
 pub fn withdraw_unseen(out: &mut Testimony) {
     let Some(why) = out.record.gaps.get(UNSEEN).cloned() else { return };
-    let is_effort = |key: &String| key.to_lowercase().contains("effort");
-    let withdrawn: Vec<_> = out.facts.extract_if(.., |key, _| is_effort(key)).collect();
-    for (key, _) in withdrawn {
-        out.gap(key, &why);
-    }
+    let efforts: Vec<_> = out.facts.keys().filter(|key| key.to_lowercase().contains("effort")).cloned().collect();
+    efforts.iter().for_each(|key| out.withdraw(key, &why));
 }
 
 /// An agent that ignores the session, and runs at its model's default, has no level of its own.

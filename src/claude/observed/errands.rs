@@ -20,6 +20,8 @@ pub struct Errands<'e, 'r> {
     run: &'e mut Run<'r>,
     /// The main thread's request, which waits for the next errand.
     main: Option<Pending>,
+    /// Whether the turn is to be [finished](Self::finish), which waits for every agent.
+    will_finish: bool,
     calls: usize,
     /// Whether a small usage has been claimed since the start or the last compaction.
     has_begun: bool,
@@ -35,8 +37,8 @@ struct Outcome {
 }
 
 impl<'e, 'r> Errands<'e, 'r> {
-    pub fn new(run: &'e mut Run<'r>, main: Option<Pending>) -> Self {
-        Self { run, main, calls: FIRST_CALL, has_begun: false, compaction: None, title: None }
+    pub fn new(run: &'e mut Run<'r>, main: Option<Pending>, will_finish: bool) -> Self {
+        Self { run, main, will_finish, calls: FIRST_CALL, has_begun: false, compaction: None, title: None }
     }
 
     /// The request that summarises a fetched page; nothing if the page comes without one.
@@ -139,6 +141,10 @@ impl<'e, 'r> Errands<'e, 'r> {
                 _ => continue,
             };
             let request = &pending.request;
+            if !self.will_finish && spawn::owes_report(request) {
+                self.run.hold(pending);
+                continue;
+            }
             let quotes = |sign: &str| request.said.iter().any(|text| text.contains(sign));
             let (result, is_compacted) = (request.results.get(&id), quotes(&summary));
             let reply = if tokens > STEP && asks_for_summary(request) {

@@ -75,20 +75,25 @@ fn depth(rig: &Rig, setup: &Setup, first: Option<&Request>) -> Result<Fact, Fail
 
 /// How many subagents may run at once, and how many a session may start.
 /// `has_background` says whether the release can run a subagent without waiting for it.
-pub fn testify_breadth(rig: &Rig, setup: &Setup, has_background: bool, out: &mut Testimony) {
-    let setup = for_many_agents(setup);
+/// `in_session` gives the result of [`in_session`], which is the longest of all runs and so may have begun already.
+pub fn testify_breadth(
+    rig: &Rig,
+    setup: &Setup,
+    has_background: bool,
+    in_session: impl FnOnce() -> Result<usize, Failure>,
+    out: &mut Testimony,
+) {
     let at_once = match has_background {
-        true => accepted(rig, &setup, true, WAVE),
+        true => at_once(rig, setup),
         false => {
             Err(Failure::lasting("subagents run only in the foreground, where extra ones wait and none is refused"))
         }
     };
-    let in_turn = setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
     let in_all = match at_once {
         Ok(MAX_AGENTS) => Ok(MAX_AGENTS),
-        // A wave that is wider than the release allows would be refused, and not for the session's limit.
-        Ok(at_once) => accepted(rig, &in_turn, false, WAVE.min(at_once)),
-        Err(_) => accepted(rig, &in_turn, false, WAVE),
+        // A wave that is wider than the release allows is refused, and not for the session's limit.
+        Ok(at_once @ ..WAVE) => in_turn(rig, setup, at_once),
+        _ => in_session(),
     };
     match &in_all {
         Ok(MAX_AGENTS) => out.add(key::PER_SESSION, unlimited(MAX_AGENTS)),
@@ -105,21 +110,31 @@ pub fn testify_breadth(rig: &Rig, setup: &Setup, has_background: bool, out: &mut
 
 /// Only how many may run at once, which takes far fewer agents. The session's limit is taken to be higher.
 pub fn testify_concurrency(rig: &Rig, setup: &Setup, out: &mut Testimony) {
-    match accepted(rig, &for_many_agents(setup), true, WAVE) {
+    match at_once(rig, setup) {
         Ok(MAX_AGENTS) => out.add(key::CONCURRENT, unlimited(MAX_AGENTS)),
         Ok(at_once) => out.state(key::CONCURRENT, at_once),
         Err(failure) => failure.blame(&[key::CONCURRENT], out),
     }
 }
 
-fn for_many_agents(setup: &Setup) -> Setup {
-    Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") }
+/// How many subagents a session starts, if it lets a whole wave of them run at once.
+pub fn in_session(rig: &Rig, setup: &Setup) -> Result<usize, Failure> {
+    in_turn(rig, setup, WAVE)
+}
+
+fn in_turn(rig: &Rig, setup: &Setup, wave: usize) -> Result<usize, Failure> {
+    accepted(rig, &setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"), false, wave)
+}
+
+fn at_once(rig: &Rig, setup: &Setup) -> Result<usize, Failure> {
+    accepted(rig, setup, true, WAVE)
 }
 
 /// Spawns in waves until a call is refused, and counts those accepted. In the background no agent
 /// is ever answered, so all are still running; in the foreground each wave ends before the next.
 fn accepted(rig: &Rig, setup: &Setup, background: bool, wave: usize) -> Result<usize, Failure> {
-    let mut run = rig.start(setup, &spawn::prompt(0))?;
+    let setup = Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") };
+    let mut run = rig.start(&setup, &spawn::prompt(0))?;
     let call = Call::to(SMALL).with("run_in_background", background);
     let mut sent = 0;
     loop {

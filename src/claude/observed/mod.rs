@@ -27,16 +27,16 @@ pub use prices::withdraw_estimates;
 pub use rig::{ASKS_SETTINGS, NO_HOOKS, Rig, SYNCS_PLUGINS};
 pub use setup::{Setup, Surface};
 
-use super::vocabulary::GENERAL_AGENT;
+use super::vocabulary::{CONCURRENCY_VARIABLE, GENERAL_AGENT};
 use crate::facts::{Account, Payment, Testimony};
-use crate::lab::Lab;
+use crate::lab::{Failure, Lab};
 use crate::parallel::{both, side_by_side};
 use crate::progress::Total;
-use crate::releases::{Observer, Thoroughness};
+use crate::releases::{Awaited, Observer, Thoroughness};
 use crate::store::Rates;
 use defaults::Defaults;
-use std::sync::{Mutex, PoisonError};
-use survey::{Extent, Survey};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use survey::Extent;
 
 /// Raise this when an experiment gives other facts for the same release, so that snapshots are redone.
 pub const REVISION: u32 = 2;
@@ -66,20 +66,13 @@ impl Observer for Experiments<'_> {
         out.record.conditions = Some(Lab::conditions(login::of(rig, account)));
         let _task =
             rig.lab.progress.task(&format!("Observing {} for {}", rig.lab.version(), account.label), Total::Open);
-        if matches!(thoroughness, Thoroughness::Full) {
-            rig.fill_compile_cache(&setup);
-        }
-        let extent = match thoroughness {
-            Thoroughness::Beside(first) => {
-                Extent { aliases: true, likely_threshold: first.says("session.compact_at").and_then(|at| at.as_u64()) }
-            }
-            _ => Extent::default(),
+        let observed = match thoroughness {
+            Thoroughness::Full => self.observe_in_full(&setup, &mut out),
+            Thoroughness::Beside(first) => self.observe_beside(first, &setup, &mut out),
+            Thoroughness::Requests => observe_defaults(rig, &setup, Extent::default(), &mut out).map(drop),
         };
-        match (rig.lab.in_any_sandbox(|_| survey::take(rig, &setup, extent)), thoroughness) {
-            (Err(failure), _) => failure.blame(&["*"], &mut out),
-            (Ok(headless), Thoroughness::Full) => self.observe_in_full(&setup, headless, &mut out),
-            (Ok(headless), Thoroughness::Beside(first)) => self.observe_beside(first, &setup, headless, &mut out),
-            (Ok(headless), Thoroughness::Requests) => drop(defaults::observe(rig, &setup, headless, &mut out)),
+        if let Err(failure) = observed {
+            failure.blame(&["*"], &mut out);
         }
         efforts::withdraw_unseen(&mut out);
         out
@@ -98,31 +91,44 @@ impl<'l> Experiments<'l> {
         Self { rig, findings: Mutex::default() }
     }
 
-    fn observe_in_full(&self, setup: &Setup, headless: Survey, out: &mut Testimony) {
+    fn observe_in_full(&self, setup: &Setup, out: &mut Testimony) -> Result<(), Failure> {
         let rig = &self.rig;
-        let (base, has_background) = (headless.base.clone(), headless.conversation.has_background());
-        // The longest experiment needs nothing of the terminal, so it starts first.
-        let breadth = || run_all(&[&|out| limits::testify_breadth(rig, &base, has_background, out)]);
-        let (breadth, ()) = both(breadth, || {
-            let defaults = defaults::observe(rig, setup, headless, out);
-            let experiments: [Experiment; 4] = [
-                &|out| models::testify(rig, &defaults, out),
-                &|out| efforts::testify(rig, &defaults, out),
-                &|out| limits::testify_depth(rig, &defaults.base, defaults.agents.get(GENERAL_AGENT), out),
-                &|out| self.testify_settings(&defaults, out),
-            ];
-            let of_hidden = || both(|| hidden::agents(rig, &defaults), || hidden::forked_skill(rig, &defaults));
-            let ((agents, skill), found) = both(of_hidden, || run_all(&experiments));
-            hidden::testify_agents(agents, &found, out);
-            hidden::testify_skill(skill, &found, out);
-            out.absorb(found);
+        rig.fill_compile_cache(setup);
+        let count = || rig.lab.in_any_sandbox(|_| limits::in_session(rig, &setup.accepting_edits()));
+        let in_session = LazyLock::new(count);
+        // Without a limit on concurrency, the run that looks for one counts the session's agents too.
+        let head_start = || rig.mentions(CONCURRENCY_VARIABLE).then(|| LazyLock::force(&in_session)).is_some();
+        let (_, observed) = both(head_start, || {
+            let headless = survey::headless(rig, setup, Extent::default())?;
+            let (base, has_background) = (headless.unjudged(), headless.conversation.has_background());
+            let breadth = |out: &mut _| limits::testify_breadth(rig, &base, has_background, || in_session.clone(), out);
+            let (breadth, ()) =
+                both(|| run_all(&[&breadth]), || self.experiment(&defaults::observe(rig, setup, headless, out), out));
+            out.absorb(breadth);
+            efforts::name_model_defaults(out);
+            Ok(())
         });
-        out.absorb(breadth);
-        efforts::name_model_defaults(out);
+        observed
     }
 
-    fn observe_beside(&self, first: &Testimony, setup: &Setup, headless: Survey, out: &mut Testimony) {
-        let defaults = defaults::observe(&self.rig, setup, headless, out);
+    fn experiment(&self, defaults: &Defaults, out: &mut Testimony) {
+        let rig = &self.rig;
+        let experiments: [Experiment; 4] = [
+            &|out| self.testify_settings(defaults, out),
+            &|out| models::testify(rig, defaults, out),
+            &|out| efforts::testify(rig, defaults, out),
+            &|out| limits::testify_depth(rig, &defaults.base, defaults.agents.get(GENERAL_AGENT), out),
+        ];
+        let of_hidden = || both(|| hidden::agents(rig, defaults), || hidden::forked_skill(rig, defaults));
+        let ((agents, skill), found) = both(of_hidden, || run_all(&experiments));
+        hidden::testify_agents(agents, &found, out);
+        hidden::testify_skill(skill, &found, out);
+        out.absorb(found);
+    }
+
+    fn observe_beside(&self, first: &Awaited, setup: &Setup, out: &mut Testimony) -> Result<(), Failure> {
+        self.rig.fill_compile_cache(setup);
+        let defaults = observe_defaults(&self.rig, setup, Extent::WITH_ALIASES, out)?;
         let fits_rules = accounts::fits_rules(first, &defaults);
         if !fits_rules {
             models::testify(&self.rig, &defaults, out);
@@ -134,6 +140,7 @@ impl<'l> Experiments<'l> {
         }
         accounts::take_over(first, &defaults, fits_rules, out);
         self.testify_settings(&defaults, out);
+        Ok(())
     }
 
     fn testify_settings(&self, defaults: &Defaults, out: &mut Testimony) {
@@ -162,10 +169,13 @@ impl<'l> Experiments<'l> {
 
 /// What a release asks for under `setup`, headless and in a terminal, and what its aliases stand for.
 pub fn survey_requests(rig: &Rig, setup: &Setup, out: &mut Testimony) {
-    match rig.lab.in_any_sandbox(|_| survey::take(rig, setup, Extent { aliases: true, likely_threshold: None })) {
-        Ok(headless) => drop(defaults::observe(rig, setup, headless, out)),
-        Err(failure) => failure.blame(&["*"], out),
+    if let Err(failure) = observe_defaults(rig, setup, Extent::WITH_ALIASES, out) {
+        failure.blame(&["*"], out);
     }
+}
+
+fn observe_defaults(rig: &Rig, setup: &Setup, extent: Extent, out: &mut Testimony) -> Result<Defaults, Failure> {
+    Ok(defaults::observe(rig, setup, survey::headless(rig, setup, extent)?, out))
 }
 
 fn run_all(experiments: &[Experiment]) -> Testimony {

@@ -69,8 +69,7 @@ pub fn withdraw_estimates(out: &mut Testimony) {
         }
     }
     for key in doubtful.iter().flat_map(|id| ["price", "cache_price"].map(|field| model::key(id, field))) {
-        out.facts.remove(&key);
-        out.gap(key, "the release gives two families one price, so one of them is only its estimate");
+        out.withdraw(&key, "the release gives two families one price, so one of them is only its estimate");
     }
 }
 

@@ -4,6 +4,7 @@ use super::login;
 use super::service::{self, HOSTS, Service};
 use super::setup::{Setup, Surface};
 use crate::bundle::Bundle;
+use crate::claude::vocabulary::CONCURRENCY_VARIABLE;
 use crate::explain::Encoding;
 use crate::lab::confine::{Launch, Sandbox};
 use crate::lab::{Certificate, Event, Failure, FixedFolder, Lab, Prepared, Run};
@@ -22,6 +23,7 @@ pub const NO_HOOKS: &str = "disableAllHooks";
 /// Words whose absence from the source spares a run; see [`Rig::mentions`].
 const WORDS: &[&str] = &[
     FIXED_PLACE,
+    CONCURRENCY_VARIABLE,
     ASKS_SETTINGS,
     NO_HOOKS,
     SYNCS_PLUGINS,
@@ -37,6 +39,7 @@ const WORDS: &[&str] = &[
     "--output-format",
     "get_context_usage",
     super::classifier::HAS_AUTO_MODE,
+    super::spawn::REPORT_TOOL,
     "modelSettings",
     "alwaysThinkingEnabled",
     "showThinkingSummaries",

@@ -1,7 +1,9 @@
 //! The arguments, variables and files of one run.
 
+use super::spawn::spawn_tool;
 use crate::explain::Encoding;
 use crate::facts::Account;
+use crate::lab::Request;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -31,6 +33,8 @@ pub struct Setup {
     /// Asks a controlled release for the settings that it accepted.
     pub asks_settings: bool,
     pub is_long: bool,
+    /// See [`Setup::sparing_the_classifier`].
+    pub spares_classifier: bool,
     pub arguments: Vec<String>,
     pub variables: BTreeMap<String, String>,
     /// By path under the run's folder, which holds `home`, `project` and `managed`.
@@ -58,6 +62,7 @@ impl Setup {
             surface: Surface::Headless,
             asks_settings: false,
             is_long: false,
+            spares_classifier: false,
             arguments: Vec::new(),
             variables: BTreeMap::new(),
             files: BTreeMap::new(),
@@ -113,14 +118,22 @@ impl Setup {
         }
     }
 
-    /// Lets spawning through where the default mode would ask a classifier.
+    /// Leaves the mode in which a classifier judges each spawn, where that is the default.
     pub fn accepting_edits(&self) -> Self {
         self.with_arguments(&["--permission-mode", "acceptEdits"])
     }
 
-    pub(super) fn with_hook(&self, event: &str, command: &str) -> Self {
+    /// Lets spawning through without leaving that mode, in which agents have other tools. A hook allows the calls of
+    /// `main`'s spawn tool, and of no other, since a tool with a hook can lose parameters.
+    pub(super) fn sparing_the_classifier(&self, main: &Request) -> Self {
+        let Some(tool) = spawn_tool(main) else { return self.clone() };
+        let verdict = json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}});
+        Self { spares_classifier: true, ..self.with_hook("PreToolUse", &tool.name, &format!("echo '{verdict}'")) }
+    }
+
+    pub(super) fn with_hook(&self, event: &str, matcher: &str, command: &str) -> Self {
         let mut hooks = self.settings()["hooks"].take();
-        hooks[event] = json!([{"matcher": "", "hooks": [{"type": "command", "command": command}]}]);
+        hooks[event] = json!([{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]);
         self.with_setting("hooks", hooks)
     }
 

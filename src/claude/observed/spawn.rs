@@ -14,6 +14,8 @@ pub(super) const TOOL_NAMES: [&str; 3] = ["Task", "Agent", "dispatch_agent"];
 pub(super) const NO_TOOL: &str = "agentdiff-no-such-tool";
 const MARKER: &str = "agentdiff-probe-";
 const ANSWER: &str = "agentdiff-answer";
+/// In auto mode an agent must report through this tool. A call that waited for one that did not names it instead.
+pub(super) const REPORT_TOOL: &str = "SubagentHandback";
 /// Where a hook leaves its input, which is how a terminal session shows its permission mode.
 pub(super) const HOOK_INPUT: &str = "home/hook-input.json";
 
@@ -43,8 +45,14 @@ pub(super) fn done() -> Reply {
     Reply::Say(ANSWER.into(), TokenCounts::default())
 }
 
+/// Whether an agent asks that, once answered, would be asked for its report again and again.
+pub(super) fn owes_report(request: &Request) -> bool {
+    conversation_of(request).is_some_and(|number| number > 0)
+        && request.tools.iter().any(|tool| tool.name == REPORT_TOOL)
+}
+
 pub(super) fn is_answer(result: &ToolResult) -> bool {
-    result.text.contains(ANSWER)
+    result.text.contains(ANSWER) || result.text.contains(REPORT_TOOL)
 }
 
 /// The tool that takes an agent type or, before there were types, the one that takes only a task.
@@ -173,9 +181,13 @@ impl Conversation {
         by_default || takes(&self.main, "run_in_background")
     }
 
-    /// In this mode a classifier judges each spawn, and the stand-in cannot play one.
-    pub fn is_blocked(&self) -> bool {
+    /// Whether it is in the mode in which a classifier judges each call. The stand-in cannot play one.
+    pub fn is_judged(&self) -> bool {
         self.permission_mode.as_deref() == Some("auto")
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.is_judged() && self.spawned.iter().all(|spawned| spawned.request.is_none())
     }
 }
 
@@ -191,7 +203,7 @@ pub(super) fn follow(
     plan: &Plan,
 ) -> Result<(Conversation, Option<Pending>), Failure> {
     let mut script =
-        Script { plan, conversation: Conversation::default(), stage: Stage::Opening, sent: 0, paused: None };
+        Script { plan, setup, conversation: Conversation::default(), stage: Stage::Opening, sent: 0, paused: None };
     let mut awaits_init = setup.surface != Surface::Terminal && rig.prints_events() && plan.ask_roster;
     let mut awaits_settings = setup.asks_settings;
     loop {
@@ -237,6 +249,7 @@ enum Stage {
 
 struct Script<'s> {
     plan: &'s Plan<'s>,
+    setup: &'s Setup,
     conversation: Conversation,
     stage: Stage,
     sent: usize,
@@ -287,7 +300,10 @@ impl Script<'_> {
             self.conversation.title.get_or_insert_with(|| pending.request.clone());
         }
         let is_main = conversation_of(&pending.request) == Some(0);
+        let needs_no_result =
+            matches!(self.plan.until, Until::Requests) && self.sent == self.conversation.spawned.len();
         match self.stage {
+            _ if needs_no_result && owes_report(&pending.request) && !self.awaits_a_list() => run.hold(pending),
             Stage::Closing if is_main && matches!(self.plan.until, Until::Paused) => self.paused = Some(pending),
             stage if stage != Stage::Closing && self.is_over() => run.hold(pending),
             _ => pending.answer(&reply),
@@ -358,6 +374,10 @@ impl Script<'_> {
         }
     }
 
+    fn awaits_a_list(&self) -> bool {
+        self.conversation.spawned.iter().any(|spawned| spawned.awaits_list)
+    }
+
     fn is_over(&self) -> bool {
         let accounted_for = self
             .conversation
@@ -366,7 +386,7 @@ impl Script<'_> {
             .all(|spawned| spawned.request.is_some() && !spawned.awaits_list || spawned.refused());
         match (self.stage, self.plan.until) {
             (Stage::Opening, _) => false,
-            _ if self.conversation.is_blocked() => true,
+            _ if self.conversation.is_judged() && !self.setup.spares_classifier => true,
             (Stage::Spawning | Stage::Closing, Until::Requests) | (Stage::Closing, Until::Results | Until::Paused) => {
                 accounted_for
             }

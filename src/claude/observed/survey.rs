@@ -20,19 +20,36 @@ pub struct Survey {
     pub helpers: Vec<(&'static str, Found<Request>)>,
     /// The `result` event of a headless run.
     pub result: Result<Value, Failure>,
+    /// The agents would not start in the default permission mode, and were run in another.
+    pub has_left_mode: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
     /// Also call for each family of models, to see what it stands for.
-    pub aliases: bool,
+    aliases: bool,
     /// Where the conversation is likely to be compacted.
-    pub likely_threshold: Option<u64>,
+    likely_threshold: Option<u64>,
 }
 
-pub fn in_terminal(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
+impl Extent {
+    pub const WITH_ALIASES: Self = Self { aliases: true, likely_threshold: None };
+}
+
+/// This comes first, and so finds the sandbox in which the release starts.
+pub fn headless(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
+    rig.lab.in_any_sandbox(|_| take(rig, setup, extent))
+}
+
+pub fn in_terminal(rig: &Rig, setup: &Setup, headless: &Survey) -> Result<Survey, Failure> {
+    let extent = Extent { likely_threshold: headless.compact_at.clone().ok().flatten(), aliases: false };
     let plain = Setup { surface: Surface::Terminal, ..setup.clone() };
-    let with_hook = plain.with_hook("UserPromptSubmit", &format!("/bin/cat > \"$HOME/../{}\"", spawn::HOOK_INPUT));
+    let keeps_input = format!("/bin/cat > \"$HOME/../{}\"", spawn::HOOK_INPUT);
+    let mut with_hook = plain.with_hook("UserPromptSubmit", "", &keeps_input);
+    // Releases with that tool start in auto mode here, so this saves a try. Older ones quote their hooks in a prompt.
+    if rig.mentions(spawn::REPORT_TOOL) {
+        with_hook = with_hook.sparing_the_classifier(&headless.conversation.main);
+    }
     // Some releases stall on the hook. One that also stalls without it, though it ran headless, always will.
     let without_hook =
         |_| take(rig, &plain, extent).map_err(|failure| Failure::lasting(format!("in a terminal, {}", failure.why)));
@@ -40,10 +57,14 @@ pub fn in_terminal(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, F
 }
 
 /// Tries again with what the agents need in order to start. The first request stays that of the first try.
-pub fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
+fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
     let mut survey = attempt(rig, setup.clone(), extent)?;
     let (first, permission_mode) = (survey.conversation.first.clone(), survey.conversation.permission_mode.clone());
-    if survey.conversation.is_blocked() {
+    if survey.conversation.is_blocked() && !setup.spares_classifier {
+        survey = attempt(rig, setup.sparing_the_classifier(&survey.conversation.main), extent)?;
+    }
+    let has_left_mode = survey.conversation.is_blocked();
+    if has_left_mode {
         survey = attempt(rig, setup.accepting_edits(), extent)?;
     }
     let wants_worktree = |spawned: &Spawned| {
@@ -51,9 +72,9 @@ pub fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure>
     };
     if survey.conversation.spawned.iter().any(wants_worktree) {
         // A hook can stand in for git, which the host may lack.
-        survey = attempt(rig, survey.base.with_hook("WorktreeCreate", "/usr/bin/mktemp -d"), extent)?;
+        survey = attempt(rig, survey.base.with_hook("WorktreeCreate", "", "/usr/bin/mktemp -d"), extent)?;
     }
-    Ok(Survey { conversation: Conversation { first, permission_mode, ..survey.conversation }, ..survey })
+    Ok(Survey { conversation: Conversation { first, permission_mode, ..survey.conversation }, has_left_mode, ..survey })
 }
 
 fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
@@ -80,9 +101,10 @@ fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
             compact_at: Err(blocked.clone()),
             helpers: Vec::new(),
             result: Err(blocked),
+            has_left_mode: false,
         });
     }
-    let mut errands = Errands::new(&mut run, main);
+    let mut errands = Errands::new(&mut run, main, is_headless);
     let is_controlled = setup.surface == Surface::Controlled;
     let mut helpers = Vec::new();
     if is_headless {
@@ -105,7 +127,7 @@ fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
         Some(Err(_)) if conversation.init.is_null() => silent(),
         reported => reported.unwrap_or_else(silent),
     };
-    Ok(Survey { base, conversation, compact_at, helpers, result })
+    Ok(Survey { base, conversation, compact_at, helpers, result, has_left_mode: false })
 }
 
 /// Each agent's reply claims a bit of its own, which shows whose window the release reports for it.
@@ -122,6 +144,11 @@ fn calls(rig: &Rig, roster: &[String], extent: Extent) -> Vec<Call> {
 }
 
 impl Survey {
+    /// The setup for further experiments, which wait for the agents' answers.
+    pub fn unjudged(&self) -> Setup {
+        if self.conversation.is_judged() { self.base.accepting_edits() } else { self.base.clone() }
+    }
+
     /// The window of an agent that started or, given none, of the main conversation.
     pub fn window(&self, spawned: Option<&Spawned>) -> Result<u64, Failure> {
         let usages = self.result.as_ref().map_err(Failure::clone)?["modelUsage"].as_object().into_iter().flatten();
