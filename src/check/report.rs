@@ -46,7 +46,7 @@ impl Review<'_> {
         document.section("Restamped", self.updated.iter().map(Line::from).collect());
         document.section("Could not be restamped", self.not_updated.iter().map(Line::from).collect());
         document.paragraph(self.summary());
-        if self.is_updating && self.count(Some(Standing::Holds)) < self.results.len() {
+        if self.is_updating && self.results.iter().any(|result| result.standing() != Some(Standing::Holds)) {
             document.paragraph("A block is restamped only if all its claims hold. Correct the others, or paste a new `agentdiff stamp`.");
         }
         document

@@ -18,6 +18,8 @@ pub struct Review<'r> {
 pub struct ClaimResult<'r> {
     pub file: &'r Path,
     pub line: usize,
+    /// It is about the same claim as the one before it, for another account or value.
+    is_further: bool,
     /// A fault of the document, or what its claim came to.
     pub result: Result<Checked, String>,
 }
@@ -59,7 +61,7 @@ impl<'r> Review<'r> {
 
     /// Returns the blocks that are stamped with another release and hold on this one.
     fn check_file(&mut self, file: &'r ClaimFile) -> Result<Vec<&'r Block>> {
-        let at = |line, result| ClaimResult { file: &file.path, line, result };
+        let at = |line, result| ClaimResult { file: &file.path, line, is_further: false, result };
         self.results.extend(file.faults.iter().map(|fault| at(fault.line, Err(fault.why.clone()))));
         let mut movable = Vec::new();
         for block in &file.blocks {
@@ -67,9 +69,11 @@ impl<'r> Review<'r> {
             for claim in &block.claims {
                 match self.panel.key_fault(block, claim) {
                     Some(fault) => self.results.push(at(fault.line, Err(fault.why))),
-                    None => self
-                        .results
-                        .extend(self.panel.check(block, claim)?.into_iter().map(|checked| at(claim.line, Ok(checked)))),
+                    None => {
+                        for (index, checked) in self.panel.check(block, claim)?.into_iter().enumerate() {
+                            self.results.push(ClaimResult { is_further: index > 0, ..at(claim.line, Ok(checked)) });
+                        }
+                    }
                 }
             }
             let is_elsewhere =
@@ -86,8 +90,12 @@ impl<'r> Review<'r> {
         self.panel.checkers.iter().all(|checker| checker.defaults.unverified.is_none())
     }
 
-    /// How many claims have this standing or, given none, are malformed.
+    /// How many claims have this standing at their worst or, given none, are malformed.
     pub fn count(&self, standing: Option<Standing>) -> usize {
-        self.results.iter().filter(|result| result.standing() == standing).count()
+        const WORST_FIRST: [Standing; 4] = [Standing::Broken, Standing::Unknown, Standing::Waived, Standing::Holds];
+        let worst = |claim: &[ClaimResult]| {
+            WORST_FIRST.into_iter().find(|own| claim.iter().any(|result| result.standing() == Some(*own)))
+        };
+        self.results.chunk_by(|_, next| next.is_further).filter(|claim| worst(claim) == standing).count()
     }
 }

@@ -13,18 +13,21 @@ pub static ACCOUNTS: [Account; 9] = [
         name: "api",
         label: "an API key",
         payment: Payment::Key,
+        region: None,
         in_notes: &["api-key", "api key", "api user", "anthropic api", "every plan"],
     },
     Account {
         name: "pro",
         label: "a Pro plan",
         payment: Payment::Plan,
+        region: None,
         in_notes: &["pro$", "subscribers who", "anthropic api", "every plan"],
     },
     Account {
         name: "max",
         label: "a Max plan",
         payment: Payment::Plan,
+        region: None,
         in_notes: &[
             "max plan",
             "max user",
@@ -42,6 +45,7 @@ pub static ACCOUNTS: [Account; 9] = [
         name: "team",
         label: "a Team plan",
         payment: Payment::Plan,
+        region: None,
         in_notes: &[
             "team plan",
             "team standard",
@@ -57,6 +61,7 @@ pub static ACCOUNTS: [Account; 9] = [
         name: "team-premium",
         label: "a Team plan's premium seat",
         payment: Payment::Plan,
+        region: None,
         in_notes: &[
             "team plan",
             "team premium",
@@ -72,24 +77,28 @@ pub static ACCOUNTS: [Account; 9] = [
         name: "enterprise",
         label: "an Enterprise plan",
         payment: Payment::Plan,
+        region: None,
         in_notes: &["enterprise", "subscribers who", "anthropic api", "every plan"],
     },
     Account {
         name: "bedrock",
         label: "Amazon Bedrock",
         payment: Payment::Provider,
+        region: Some("us-east-1"),
         in_notes: &["bedrock", "third-party provider", "3p$", "every plan and provider"],
     },
     Account {
         name: "vertex",
         label: "Google Vertex AI",
         payment: Payment::Provider,
+        region: Some("us-east5"),
         in_notes: &["vertex", "agent platform", "third-party provider", "3p$", "every plan and provider"],
     },
     Account {
         name: "foundry",
         label: "Microsoft Foundry",
         payment: Payment::Provider,
+        region: None,
         in_notes: &["foundry", "third-party provider", "3p$", "every plan and provider"],
     },
 ];
@@ -119,12 +128,12 @@ pub static PRODUCT: Product = Product {
 /// Providers other than Anthropic's API, each chosen by `CLAUDE_CODE_USE_` and its name in capitals.
 pub const PROVIDERS: [&str; 6] = ["bedrock", "vertex", "foundry", "mantle", "anthropic_aws", "gateway"];
 
-/// The variables that choose a provider's region, strongest first, and the region in which defaults are observed.
-pub fn region(account: &Account) -> Option<(&'static [&'static str], &'static str)> {
+/// The variables that choose a provider's region, strongest first.
+pub fn region_variables(account: &Account) -> &'static [&'static str] {
     match account.name {
-        "bedrock" => Some((&["AWS_REGION", "AWS_DEFAULT_REGION"], "us-east-1")),
-        "vertex" => Some((&["CLOUD_ML_REGION"], "us-east5")),
-        _ => None,
+        "bedrock" => &["AWS_REGION", "AWS_DEFAULT_REGION"],
+        "vertex" => &["CLOUD_ML_REGION"],
+        _ => &[],
     }
 }
 

@@ -100,6 +100,7 @@ impl<'c> Compared<'c> {
         json!({
             "from": old.version, "to": new.version, "changes": changes, "not_compared": not_compared.collect::<Vec<_>>(),
             "reverted": reverted.collect::<Value>(), "conditions": {"from": old.conditions(), "to": new.conditions()},
+            "recorded_regions": sides.iter().filter_map(|side| Some((side.account.name, side.account.region?))).collect::<Value>(),
             "unverified": new.unverified.as_ref().or(old.unverified.as_ref()),
         })
     }

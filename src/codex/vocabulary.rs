@@ -6,7 +6,8 @@ pub const PACKAGE: &str = "@openai/codex";
 const EFFORTS: [&str; 7] = ["minimal", "low", "medium", "high", "xhigh", "max", "ultra"];
 
 /// A login changes no default by itself, only through the catalog that it is served.
-static ACCOUNTS: [Account; 1] = [Account { name: "api", label: "an API key", payment: Payment::Key, in_notes: &[] }];
+static ACCOUNTS: [Account; 1] =
+    [Account { name: "api", label: "an API key", payment: Payment::Key, region: None, in_notes: &[] }];
 
 pub static PRODUCT: Product = Product {
     id: "codex",

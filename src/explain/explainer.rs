@@ -1,11 +1,11 @@
 //! Runs releases under the user's configuration.
 
-use super::explanation::Explanation;
+use super::explanation::{Explanation, Ineffective};
 use super::oracle::Oracle;
 use super::remedy::Plan;
 use super::report::Explained;
-use super::{Config, Configuration, Field, Outcome, Prober, Want, as_text, causes, dropped, want};
-use crate::facts::key::MAIN;
+use super::{AgentFile, Config, Configuration, Field, Goal, Outcome, Prober, Want, as_text, causes, dropped, want};
+use crate::facts::key::{self, MAIN};
 use crate::facts::{Memory, Snapshot, Witness};
 use crate::parallel::side_by_side;
 use crate::progress::Total;
@@ -19,11 +19,29 @@ use std::sync::OnceLock;
 #[error("cannot run {0} under your configuration")]
 pub struct NotObserved(pub semver::Version);
 
+#[derive(Clone)]
 pub struct Question {
     /// Main models under which to show each agent's model.
     pub parents: Vec<String>,
     /// Patterns of the agents to show, one a row. Without any, all are shown, in groups.
     pub agents: Vec<String>,
+}
+
+impl Question {
+    pub(super) fn asks_about(&self, agent: &str) -> bool {
+        let name = key::part(&agent.to_lowercase());
+        self.agents.is_empty()
+            || self.agents.iter().any(|own| key::matches(&own.to_lowercase().replace('.', "%2E"), &name))
+    }
+
+    /// Whether a setting or a file may concern an agent that is asked about.
+    fn covers(&self, ineffective: &Ineffective, config: &Config) -> bool {
+        let is_file_of_other =
+            |file: &AgentFile| Some(&file.shown) == ineffective.file.as_ref() && !self.asks_about(&file.agent);
+        let is_meant = |goal: &Goal| goal.cells.iter().any(|(agent, _)| self.asks_about(agent));
+        self.agents.is_empty()
+            || !config.agents.iter().any(is_file_of_other) && ineffective.goal.as_ref().is_none_or(is_meant)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +63,7 @@ impl Explainer<'_> {
                 Ok((parent.clone(), oracle.rows(&config.changed(|config| config.parent = Some(parent.clone())))?))
             };
             let mut explanation = self.examine(oracle, &config, &defaults)?;
+            explanation.ineffective.retain(|own| question.covers(own, &config));
             let mut plan = Plan::new(oracle, &config, &explanation.outcome, None);
             for ineffective in &mut explanation.ineffective {
                 if let Some(goal) = &ineffective.goal {
@@ -56,8 +75,8 @@ impl Explainer<'_> {
         let flags = self.flag_effects(release, &defaults, &config.surroundings)?;
         explanation.outcome.add_default_limits(&flags.applied_to(&defaults));
         explanation.credit_flags(&flags, self.releases.product());
-        let (product, account, agents) = (self.releases.product(), self.releases.account, question.agents.clone());
-        Explained { product, account, config, defaults, flags, explanation, remedy, by_parent, agents }.checked()
+        let (product, account, question) = (self.releases.product(), self.releases.account, question.clone());
+        Explained { product, account, config, defaults, flags, explanation, remedy, by_parent, question }.checked()
     }
 
     pub(super) fn examine(&self, oracle: &Oracle, config: &Config, defaults: &Snapshot) -> Result<Explanation> {

@@ -2,7 +2,7 @@
 
 use super::explanation::{Explanation, Ineffective};
 use super::remedy::Remedy;
-use super::{Choice, Config, Field, FlagEffects, Item, Outcome, Surroundings, want};
+use super::{Choice, Config, Field, FlagEffects, Item, Outcome, Question, Surroundings, want};
 use crate::facts::{Account, Payment, Product, Snapshot, catalog};
 use crate::render::{Document, Line, facts, words};
 use anyhow::{Result, ensure};
@@ -20,8 +20,7 @@ pub struct Explained {
     /// The remedies of all ineffective settings as one.
     pub(super) remedy: Option<Remedy>,
     pub(super) by_parent: Vec<(String, Outcome)>,
-    /// Patterns of the agents to show.
-    pub(super) agents: Vec<String>,
+    pub(super) question: Question,
 }
 
 impl Explained {
@@ -30,21 +29,16 @@ impl Explained {
         let outcome = &self.explanation.outcome;
         let mut known =
             outcome.rows.keys().chain(&outcome.refused).chain(self.config.agents.iter().map(|file| &file.agent));
-        ensure!(known.any(|name| self.is_selected(name)), "{}", want::no_such_agent(&self.agents.join(","), outcome));
+        ensure!(
+            known.any(|name| self.is_selected(name)),
+            "{}",
+            want::no_such_agent(&self.question.agents.join(","), outcome)
+        );
         Ok(self)
     }
 
     pub fn version(&self) -> &semver::Version {
         &self.defaults.version
-    }
-
-    /// All but what is about the files of agents that were not asked about.
-    fn ineffective(&self) -> Vec<&Ineffective> {
-        let is_others = |shown: &String| {
-            self.config.agents.iter().any(|file| file.shown == *shown && !self.is_selected(&file.agent))
-        };
-        let all = self.explanation.ineffective.iter();
-        all.filter(|own| self.agents.is_empty() || !own.file.as_ref().is_some_and(is_others)).collect()
     }
 
     pub fn json(&self) -> Value {
@@ -74,7 +68,7 @@ impl Explained {
             "agents": self.names().into_iter().map(row).collect::<Value>(),
             "did_not_start": outcome.refused,
             "limits": outcome.limits.iter().map(limit).collect::<Value>(),
-            "ineffective": self.ineffective(),
+            "ineffective": self.explanation.ineffective,
             "remedy": self.remedy,
             "idle": idle.iter().map(Item::described).collect::<Value>(),
             "unexamined": self.config.remarks.unexamined,
@@ -92,12 +86,12 @@ impl Explained {
         if !self.by_parent.is_empty() {
             self.write_parents(&mut document);
         }
-        document.section(WITHOUT_EFFECT, ineffective_lines(&self.ineffective()));
+        document.section(WITHOUT_EFFECT, ineffective_lines(&self.explanation.ineffective));
         self.config.remarks.cautions.iter().for_each(|caution| document.paragraph(caution));
         if let Some(remedy) = &self.remedy {
             remedy.write("To get what those settings ask for,", &mut document);
         }
-        if self.agents.is_empty() {
+        if self.question.agents.is_empty() {
             self.write_limits(&mut document);
         }
         document.section(
@@ -124,10 +118,10 @@ impl Explained {
 }
 
 /// A line for each, but one for all that have one cause if they are more than two.
-pub fn ineffective_lines(all: &[&Ineffective]) -> Vec<Line> {
+pub fn ineffective_lines(all: &[Ineffective]) -> Vec<Line> {
     let mut groups = Vec::new();
     for own in all {
-        words::add_to_group(&mut groups, (&own.cause, own.is_whole_file), *own);
+        words::add_to_group(&mut groups, (&own.cause, own.is_whole_file), own);
     }
     let line = |alike: &[&Ineffective]| {
         let Ineffective { setting, file, why, cause, remedy, is_whole_file, .. } = alike[0];

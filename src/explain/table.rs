@@ -13,9 +13,7 @@ const FEW: usize = 8;
 
 impl Explained {
     pub(super) fn is_selected(&self, name: &str) -> bool {
-        let name = key::part(&name.to_lowercase());
-        self.agents.is_empty()
-            || self.agents.iter().any(|own| key::matches(&own.to_lowercase().replace('.', "%2E"), &name))
+        self.question.asks_about(name)
     }
 
     /// The main conversation, and then the dearest, built-in agents before the user's.
@@ -44,7 +42,8 @@ impl Explained {
     /// Each row's name and its `cells`. The user's agents share a row if those and their source are the same.
     fn rows(&self, cells: impl Fn(&str) -> Vec<String>) -> Vec<Vec<Line>> {
         let names = self.names();
-        let is_long = self.agents.is_empty() && names.iter().filter(|name| self.file_of(name).is_some()).count() > FEW;
+        let is_long =
+            self.question.agents.is_empty() && names.iter().filter(|name| self.file_of(name).is_some()).count() > FEW;
         let mut groups = Vec::new();
         for name in names {
             let is_built_in = name == MAIN || self.defaults.facts.contains_key(&key::agent(name, "exists"));

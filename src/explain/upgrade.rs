@@ -203,7 +203,7 @@ impl Upgrade {
         if let Some(remedy) = &self.remedy {
             remedy.write("For the way back,", &mut document);
         }
-        let ineffective = ineffective_lines(&self.ineffective.iter().collect::<Vec<_>>());
+        let ineffective = ineffective_lines(&self.ineffective);
         document.section(&format!("Without effect on {to}, in whole or in part"), ineffective);
         document.section(
             &format!("What your {}s do to the defaults of {to}", self.product.served),

@@ -228,7 +228,7 @@ impl Answer {
         if let Some(alternative) = &self.alternative {
             alternative.write("To keep the built-in prompt and tools instead,", &mut document);
         }
-        document.section(WITHOUT_EFFECT, ineffective_lines(&self.ineffective.iter().collect::<Vec<_>>()));
+        document.section(WITHOUT_EFFECT, ineffective_lines(&self.ineffective));
         write_unexamined(&self.unexamined, &mut document);
         document
     }

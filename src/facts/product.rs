@@ -45,6 +45,8 @@ pub struct Account {
     /// As it stands after "for" in a sentence.
     pub label: &'static str,
     pub payment: Payment,
+    /// Where it is observed, if a provider's models depend on that.
+    pub region: Option<&'static str>,
     /// The terms by which release notes limit an entry to it.
     pub in_notes: &'static [&'static str],
 }

@@ -206,7 +206,7 @@ impl Snapshot {
     /// Why a witness fell short, if another try may do better.
     pub fn failure(&self) -> Option<&str> {
         let record = self.witnesses.values().find(|record| record.failed)?;
-        Some(record.gaps.values().next().map_or("a witness failed", String::as_str))
+        Some(record.failure().map_or("a witness failed", |(_, why)| why))
     }
 
     /// What `earlier`, a snapshot of the same release, has that this one failed to get.

@@ -15,6 +15,9 @@ pub struct Record {
     /// Something went wrong that another try may not meet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+    /// The one of the `gaps` that it left.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_at: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Conditions>,
     /// The patterns of the facts that were observed with another account, by that account.
@@ -32,6 +35,12 @@ impl Record {
     pub fn gap(&self, key: &str) -> Option<&str> {
         let wide = || self.gaps.iter().rev().find(|(pattern, _)| key::matches(pattern, key));
         self.gaps.get(key).or_else(|| Some(wide()?.1)).map(String::as_str)
+    }
+
+    /// The gap, with its reason, that another try may fill.
+    pub fn failure(&self) -> Option<(&String, &String)> {
+        let named = self.failed_at.as_ref().and_then(|pattern| self.gaps.get_key_value(pattern));
+        named.or(self.gaps.first_key_value()).filter(|_| self.failed)
     }
 
     /// Whether having no fact for `key` means that it is absent.
@@ -104,6 +113,7 @@ impl Testimony {
         self.record.gaps.extend(part.record.gaps);
         self.record.complete.extend(part.record.complete);
         self.record.failed |= part.record.failed;
+        self.record.failed_at = self.record.failed_at.take().or(part.record.failed_at.filter(|_| part.record.failed));
         for (account, patterns) in part.record.taken_over {
             self.record.taken_over.entry(account).or_default().extend(patterns);
         }
@@ -132,7 +142,7 @@ impl Testimony {
 
     /// Why the witness said nothing, or less than another try may give.
     pub fn breakdown(&self) -> Option<&String> {
-        self.record.gaps.get("*").or(self.record.gaps.values().next().filter(|_| self.record.failed))
+        self.record.gaps.get("*").or(self.record.failure().map(|(_, why)| why))
     }
 
     /// What a run showed of `key`, or why it could not. Nothing if the run was not about it.

@@ -78,7 +78,9 @@ impl Failure {
 
     pub fn blame(&self, patterns: &[&str], out: &mut Testimony) {
         patterns.iter().for_each(|pattern| out.gap(*pattern, &self.why));
-        out.record.failed |= !self.lasting;
+        if !self.lasting && !out.record.failed {
+            (out.record.failed, out.record.failed_at) = (true, patterns.first().map(ToString::to_string));
+        }
     }
 }
 

@@ -111,7 +111,8 @@ impl Report<'_> {
             document.remark(format!("Verdicts are reviewed, unless they are called likely. The notes are at {page}"));
         }
         if let Some(conditions) = self.sides[0].new.conditions().or(self.sides[0].old.conditions()) {
-            document.remark(conditions.to_string());
+            let region = |side: &Side| Some(format!(" {} was run in {}.", side.account.label, side.account.region?));
+            document.remark(conditions.to_string() + &self.sides.iter().filter_map(region).collect::<String>());
         }
     }
 

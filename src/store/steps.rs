@@ -118,8 +118,7 @@ impl History {
         let mut spots = Vec::new();
         for position in self.positions(range) {
             let Some(record) = self.witnesses_at(position).get(&Witness::Observed) else { continue };
-            let failure = record.gaps.first_key_value().filter(|_| record.failed);
-            if let Some((pattern, why)) = record.gaps.get_key_value("*").or(failure) {
+            if let Some((pattern, why)) = record.gaps.get_key_value("*").or(record.failure()) {
                 self.add_spot(pattern, position..position + 1, why, &mut spots);
             }
         }

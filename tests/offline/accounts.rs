@@ -132,6 +132,8 @@ fn explain_runs_under_the_provider_with_its_region() {
     let mine = machine.run(&[&old, &new, "--mine", "--exit-code", "--format", "json"]).exits(1).json();
     assert_eq!(change(&mine, "session.model")["from"], "eu.anthropic.claude-sonnet-9-v1:0");
     machine.run(&[&old, &new]).says("on record for us-east-1");
+    machine.run(&[&old, &new, "--account", "bedrock"]).says("Amazon Bedrock was run in us-east-1");
+    assert_eq!(machine.json(&[&old, &new])["recorded_regions"], json!({"bedrock": "us-east-1"}));
     let start = |release| {
         machine.link("bin/claude", release);
         machine.run(&["hook", "--prepare"]).exits(0);

@@ -114,3 +114,9 @@ fn update_moves_only_the_stamps_that_hold() {
     assert_eq!(columns(&report["claims"], &["status"]), ["holds", "broken"]);
     assert_eq!(std::fs::read(machine.path("project/a.md")).unwrap(), post("2.1.358"));
 }
+
+#[test]
+fn a_claim_counts_once_however_many_values_break_it() {
+    let claims = "account = [\"api\", \"pro\", \"bedrock\"]\n[claims]\n\"agent.*.request.model\" = { at_most = \"haiku\" }\n\"limit.spawn_depth\" = 3";
+    check(claims, "2.1.358").exits(1).says("1 claim holds, 1 broken.");
+}

@@ -50,7 +50,7 @@ fn a_call_that_fails_for_another_reason_is_no_limit() {
     for key in ["limit.concurrent_subagents", "limit.subagents_per_session"] {
         assert_eq!(snapshot.evidence(key).observed, None, "{key}");
     }
-    assert!(snapshot.failure().is_some());
+    assert_eq!(snapshot.failure(), Some("a call to start a subagent failed, and not for a limit"));
 }
 
 #[test]

@@ -224,3 +224,14 @@ fn a_remedy_goes_into_a_file_that_is_read_and_overwrites_no_other() {
     assert!(remedy["action"].as_str().unwrap().starts_with("set in ~/.claude/settings.json"), "{remedy}");
     assert!(remedy["text"].as_str().unwrap().contains("agents/Scout-new.md"), "{remedy}");
 }
+
+#[test]
+fn asking_about_one_agent_leaves_out_the_remedies_for_others() {
+    let machine = machine();
+    let path = release(&machine, "9.0.0", newer_rules());
+    let asked_about = |agent| {
+        let report = machine.json(&["explain", &path, "--env", "CLAUDE_CODE_SUBAGENT_MODEL=sonnet", "--agent", agent]);
+        (report["ineffective"].as_array().unwrap().len(), report["remedy"].is_object())
+    };
+    assert_eq!([asked_about("Scout"), asked_about("main")], [(1, true), (0, false)]);
+}

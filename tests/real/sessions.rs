@@ -3,7 +3,8 @@
 use crate::common::{Machine, columns, eventually};
 use crate::{lab_for, machine, program};
 use agentdiff::claude::observed::rates::Meter;
-use agentdiff::claude::observed::spawn::{Call, Conversation, Plan, Until, converse};
+use agentdiff::claude::observed::script::{Plan, Until, converse};
+use agentdiff::claude::observed::spawn::{Call, Conversation};
 use agentdiff::claude::observed::{Rig, Setup};
 use agentdiff::lab::TokenCounts;
 use serde_json::json;

@@ -4,7 +4,7 @@
 //! email address, only the members that are named here are taken.
 
 use super::collect;
-use crate::claude::vocabulary::{PREMIUM_TIER, PROVIDERS, region};
+use crate::claude::vocabulary::{PREMIUM_TIER, PROVIDERS, region_variables};
 use crate::claude::{PRODUCT, user_folder};
 use crate::explain::{Config, Surroundings, as_text};
 use crate::facts::{Account, Payment, key};
@@ -116,7 +116,7 @@ impl<Flags: Default + DeserializeOwned> Machine<Flags> {
 
     /// The machine's region and the one that is observed, if they differ.
     fn other_region(&self, account: &Account) -> Option<(&str, &'static str)> {
-        let (variables, usual) = region(account)?;
+        let (variables, usual) = (region_variables(account), account.region?);
         let own =
             variables.iter().find_map(|name| self.variables.get(*name).filter(|own| is_surrounding(name, own)))?;
         (own != usual).then_some((own, usual))

@@ -2,7 +2,8 @@
 
 use super::known_words::KnownWords;
 use super::{agent_file, copy, loaded};
-use crate::claude::observed::spawn::{Call, Conversation, Plan, Until, converse, spawn_tool};
+use crate::claude::observed::script::{Plan, Until, converse};
+use crate::claude::observed::spawn::{Call, Conversation, spawn_tool};
 use crate::claude::observed::{ASKS_SETTINGS, Rig, Setup, Surface, limits, skills, survey_requests};
 use crate::claude::vocabulary::GENERAL_AGENT;
 use crate::explain::{Choice, Config, LimitProbe, Outcome, Prober, Surroundings, Survey};

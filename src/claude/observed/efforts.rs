@@ -2,7 +2,7 @@
 
 use super::defaults::Defaults;
 use super::precedence::{Contest, testify_reach};
-use super::spawn::{Plan, converse};
+use super::script::{Plan, converse};
 use super::{Rig, Setup};
 use crate::facts::{Fact, Testimony, key, model};
 use crate::lab::Failure;

@@ -2,8 +2,9 @@
 
 use super::defaults::Defaults;
 use super::models::OTHER_MODEL;
+use super::script::{Plan, converse};
 use super::skills::{self, Called};
-use super::spawn::{self, Call, Plan, converse};
+use super::spawn::{self, Call};
 use super::{Rig, Setup, tools};
 use crate::claude::vocabulary::FAMILIES;
 use crate::facts::{Fact, Testimony, key, model};

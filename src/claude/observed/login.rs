@@ -2,7 +2,7 @@
 
 use super::{Rig, Setup};
 use crate::bundle::Runtime;
-use crate::claude::vocabulary::{PREMIUM_TIER, region};
+use crate::claude::vocabulary::{PREMIUM_TIER, region_variables};
 use crate::facts::{Account, Login, Payment};
 use serde_json::{Value, json};
 
@@ -75,7 +75,8 @@ pub fn add(rig: &Rig, address: &str, setup: &mut Setup, state: &mut Value) {
             setup.variables.insert(format!("CLAUDE_CODE_USE_{provider}"), "1".into());
             setup.variables.insert(skip_variable(account), "1".into());
             setup.variables.insert(format!("ANTHROPIC_{provider}_BASE_URL"), address.into());
-            if let Some((names, usual)) = region(account)
+            let names = region_variables(account);
+            if let Some(usual) = account.region
                 && !names.iter().any(|name| setup.variables.contains_key(*name))
             {
                 setup.variables.insert(names[0].into(), usual.into());

@@ -14,6 +14,7 @@ mod prices;
 pub mod rates;
 mod requests;
 mod rig;
+pub mod script;
 mod service;
 mod settings;
 mod setup;
@@ -95,15 +96,15 @@ impl<'l> Experiments<'l> {
         let rig = &self.rig;
         rig.fill_compile_cache(setup);
         let count = || rig.lab.in_any_sandbox(|_| limits::in_session(rig, &setup.accepting_edits()));
-        let in_session = LazyLock::new(count);
-        // Without a limit on concurrency, the run that looks for one counts the session's agents too.
-        let head_start = || rig.mentions(CONCURRENCY_VARIABLE).then(|| LazyLock::force(&in_session)).is_some();
-        let (_, observed) = both(head_start, || {
+        // The longest run starts first. It may not be needed at all where nothing limits concurrency.
+        let counting = rig.mentions(CONCURRENCY_VARIABLE).then(|| LazyLock::new(count));
+        let counted = || counting.as_deref().cloned();
+        let (_, observed) = both(counted, || {
             let headless = survey::headless(rig, setup, Extent::default())?;
             let (base, has_background) = (headless.unjudged(), headless.conversation.has_background());
-            let breadth = |out: &mut _| limits::testify_breadth(rig, &base, has_background, || in_session.clone(), out);
-            let (breadth, ()) =
-                both(|| run_all(&[&breadth]), || self.experiment(&defaults::observe(rig, setup, headless, out), out));
+            let in_session = || counted().unwrap_or_else(|| limits::in_session(rig, &base));
+            let breadth = || run_all(&[&|out| limits::testify_breadth(rig, &base, has_background, in_session, out)]);
+            let (breadth, ()) = both(breadth, || self.experiment(&defaults::observe(rig, setup, headless, out), out));
             out.absorb(breadth);
             efforts::name_model_defaults(out);
             Ok(())

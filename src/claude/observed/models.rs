@@ -2,7 +2,8 @@
 
 use super::defaults::Defaults;
 use super::precedence::Contest;
-use super::spawn::{Call, Conversation, Plan, Until, converse};
+use super::script::{Plan, Until, converse};
+use super::spawn::{Call, Conversation};
 use super::{Rig, Setup, prices};
 use crate::claude::PRODUCT;
 use crate::claude::vocabulary::{FAMILIES, GENERAL_AGENT};

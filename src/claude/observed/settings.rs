@@ -1,8 +1,9 @@
 //! Who each of the user's settings moves, so that one that stops working shows as a change.
 
 use super::defaults::Defaults;
+use super::script::{self, Plan};
 use super::setup::SETTINGS;
-use super::spawn::{self, Call, Conversation, Plan};
+use super::spawn::{self, Call, Conversation};
 use super::survey::Survey;
 use super::{Rig, Setup};
 use crate::claude::vocabulary::FAMILIES;
@@ -101,7 +102,7 @@ fn try_group(rig: &Rig, terminal: &Survey, group: &[Trial]) -> Testimony {
     let setup = known.iter().fold(terminal.base.clone(), with_trial);
     let calls = |_: &[String]| usual.agents().into_keys().map(Call::to).collect();
     let tried = rig.start(&setup, &spawn::prompt(0)).and_then(|mut run| {
-        let (tried, _) = spawn::follow(rig, &mut run, &setup, &Plan { calls: Some(&calls), ..Plan::default() })?;
+        let (tried, _) = script::follow(rig, &mut run, &setup, &Plan { calls: Some(&calls), ..Plan::default() })?;
         Ok((tried, files::read_text(&run.folder().join(SETTINGS)).unwrap_or_default()))
     });
     for trial in known {

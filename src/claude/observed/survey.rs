@@ -1,8 +1,9 @@
 //! One run with nothing configured, which shows all that it can: the agents, the helpers and compaction.
 
 use super::errands::{Errands, FETCH_TOOL};
+use super::script::{self, Plan, Until};
 use super::service::PAGE_HOST;
-use super::spawn::{self, Call, Conversation, Plan, Spawned, Until};
+use super::spawn::{self, Call, Conversation, Spawned};
 use super::{Rig, Setup, Surface, hidden};
 use crate::claude::vocabulary::{FAMILIES, GENERAL_AGENT};
 use crate::facts::Payment;
@@ -44,7 +45,7 @@ pub fn headless(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Fail
 pub fn in_terminal(rig: &Rig, setup: &Setup, headless: &Survey) -> Result<Survey, Failure> {
     let extent = Extent { likely_threshold: headless.compact_at.clone().ok().flatten(), aliases: false };
     let plain = Setup { surface: Surface::Terminal, ..setup.clone() };
-    let keeps_input = format!("/bin/cat > \"$HOME/../{}\"", spawn::HOOK_INPUT);
+    let keeps_input = format!("/bin/cat > \"$HOME/../{}\"", script::HOOK_INPUT);
     let mut with_hook = plain.with_hook("UserPromptSubmit", "", &keeps_input);
     // Releases with that tool start in auto mode here, so this saves a try. Older ones quote their hooks in a prompt.
     if rig.mentions(spawn::REPORT_TOOL) {
@@ -89,7 +90,7 @@ fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
     let everyone = |roster: &[String]| calls(rig, roster, extent);
     let plan = Plan { ask_roster: true, calls: Some(&everyone), until: Until::Paused };
     let mut run = rig.start(&setup, &spawn::prompt(0))?;
-    let (mut conversation, main) = spawn::follow(rig, &mut run, &setup, &plan)?;
+    let (mut conversation, main) = script::follow(rig, &mut run, &setup, &plan)?;
     if base.account.payment == Payment::Plan && !conversation.first.has_token {
         return Err(Failure::lasting("the release did not use the made-up login"));
     }
