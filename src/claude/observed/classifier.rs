@@ -17,13 +17,15 @@ pub fn request(rig: &Rig, setup: &Setup) -> Result<Option<Request>, Failure> {
     let mut run = rig.start(&setup.with_arguments(&["--permission-mode", "auto"]), &spawn::prompt(0))?;
     let mut has_called = false;
     loop {
-        let pending = match run.next_event() {
+        let mut pending = match run.next_event() {
             Ok(Event::Request(pending)) => pending,
             Ok(_) => continue,
             // It refuses the mode as an option.
             Err(failure) if failure.lasting && !has_called => return Ok(None),
             Err(failure) => return Err(failure),
         };
+        // The release asks a model only where the API gives no verdict.
+        pending.request.checks.clear();
         let request = &pending.request;
         if request.said.iter().any(|text| text.contains(COMMAND)) {
             return Ok(Some(pending.request));

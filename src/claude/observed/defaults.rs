@@ -192,8 +192,11 @@ fn testify_agent(subject: &str, survey: &Survey, spawned: &Spawned, version: &st
         return;
     };
     requests::testify(subject, &format!("{subject}.request"), request, version, out);
-    for pattern in BY_MODE.iter().filter(|_| survey.has_left_mode).map(|field| format!("{subject}.{field}")) {
+    for pattern in BY_MODE.iter().filter(|_| survey.has_left_mode()).map(|field| format!("{subject}.{field}")) {
         out.withdraw(&pattern, "the agent would not start in the default permission mode");
+    }
+    if survey.conversation.has_dropped_checks {
+        out.withdraw(&format!("{subject}.request.field.*"), "the release did not accept the stand-in's verdicts");
     }
     let background = spawned.in_background().ok_or_else(|| Failure::lasting("its call did not return"));
     state(&format!("{subject}.background"), background, out);

@@ -169,6 +169,7 @@ impl Script<'_> {
                 return reply;
             }
         }
+        self.conversation.has_dropped_checks |= request.checks.len() < self.conversation.first.checks.len();
         if matches!(self.stage, Stage::Opening | Stage::AskedTools) {
             self.conversation.main = request.clone();
         }

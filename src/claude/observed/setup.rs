@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub(super) const SETTINGS: &str = "home/.claude/settings.json";
+const MODE_OPTION: &str = "--permission-mode";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Surface {
@@ -120,7 +121,11 @@ impl Setup {
 
     /// Leaves the mode in which a classifier judges each spawn, where that is the default.
     pub fn accepting_edits(&self) -> Self {
-        self.with_arguments(&["--permission-mode", "acceptEdits"])
+        self.with_arguments(&[MODE_OPTION, "acceptEdits"])
+    }
+
+    pub(super) fn chooses_mode(&self) -> bool {
+        self.arguments.iter().any(|argument| argument == MODE_OPTION)
     }
 
     /// Lets spawning through without leaving that mode, in which agents have other tools. A hook allows the calls of

@@ -120,6 +120,8 @@ pub struct Conversation {
     pub main: Request,
     /// Its very first, which may hold tools back.
     pub first: Request,
+    /// The first request asked the API for checks and a later one did not, so the verdicts were not understood.
+    pub has_dropped_checks: bool,
     pub title: Option<Request>,
     /// The `init` event.
     pub init: Value,
@@ -147,7 +149,7 @@ impl Conversation {
         by_default || takes(&self.main, "run_in_background")
     }
 
-    /// Whether it is in the mode in which a classifier judges each call. The stand-in cannot play one.
+    /// Whether it is in the mode in which each call is judged. The stand-in plays the API's checks, but no classifier.
     pub fn is_judged(&self) -> bool {
         self.permission_mode.as_deref() == Some("auto")
     }

@@ -21,8 +21,6 @@ pub struct Survey {
     pub helpers: Vec<(&'static str, Found<Request>)>,
     /// The `result` event of a headless run.
     pub result: Result<Value, Failure>,
-    /// The agents would not start in the default permission mode, and were run in another.
-    pub has_left_mode: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -47,7 +45,7 @@ pub fn in_terminal(rig: &Rig, setup: &Setup, headless: &Survey) -> Result<Survey
     let plain = Setup { surface: Surface::Terminal, ..setup.clone() };
     let keeps_input = format!("/bin/cat > \"$HOME/../{}\"", script::HOOK_INPUT);
     let mut with_hook = plain.with_hook("UserPromptSubmit", "", &keeps_input);
-    // Releases with that tool start in auto mode here, so this saves a try. Older ones quote their hooks in a prompt.
+    // Most releases with that tool start in auto mode, so this saves a try. Older ones quote their hooks in a prompt.
     if rig.mentions(spawn::REPORT_TOOL) {
         with_hook = with_hook.sparing_the_classifier(&headless.conversation.main);
     }
@@ -64,8 +62,8 @@ fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
     if survey.conversation.is_blocked() && !setup.spares_classifier {
         survey = attempt(rig, setup.sparing_the_classifier(&survey.conversation.main), extent)?;
     }
-    let has_left_mode = survey.conversation.is_blocked();
-    if has_left_mode {
+    let in_default_mode = survey.conversation.is_blocked().then(|| survey.conversation.main.clone());
+    if in_default_mode.is_some() {
         survey = attempt(rig, setup.accepting_edits(), extent)?;
     }
     let wants_worktree = |spawned: &Spawned| {
@@ -75,7 +73,9 @@ fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
         // A hook can stand in for git, which the host may lack.
         survey = attempt(rig, survey.base.with_hook("WorktreeCreate", "", "/usr/bin/mktemp -d"), extent)?;
     }
-    Ok(Survey { conversation: Conversation { first, permission_mode, ..survey.conversation }, has_left_mode, ..survey })
+    // What a tool's description says depends on the mode.
+    let main = in_default_mode.unwrap_or(survey.conversation.main);
+    Ok(Survey { conversation: Conversation { first, main, permission_mode, ..survey.conversation }, ..survey })
 }
 
 fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
@@ -102,7 +102,6 @@ fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
             compact_at: Err(blocked.clone()),
             helpers: Vec::new(),
             result: Err(blocked),
-            has_left_mode: false,
         });
     }
     let mut errands = Errands::new(&mut run, main, is_headless);
@@ -128,7 +127,7 @@ fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
         Some(Err(_)) if conversation.init.is_null() => silent(),
         reported => reported.unwrap_or_else(silent),
     };
-    Ok(Survey { base, conversation, compact_at, helpers, result, has_left_mode: false })
+    Ok(Survey { base, conversation, compact_at, helpers, result })
 }
 
 /// Each agent's reply claims a bit of its own, which shows whose window the release reports for it.
@@ -145,6 +144,11 @@ fn calls(rig: &Rig, roster: &[String], extent: Extent) -> Vec<Call> {
 }
 
 impl Survey {
+    /// Whether the agents would not start in the default permission mode, and were run in another.
+    pub fn has_left_mode(&self) -> bool {
+        self.base.chooses_mode()
+    }
+
     /// The setup for further experiments, which wait for the agents' answers.
     pub fn unjudged(&self) -> Setup {
         if self.conversation.is_judged() { self.base.accepting_edits() } else { self.base.clone() }

@@ -64,7 +64,7 @@ impl Wire for Messages {
                 "content": content, "stop_reason": stop_reason, "stop_sequence": null, "usage": usage})
         };
         if request.framing == Framing::Whole {
-            return Answer::json(message(&blocks, Some(stop_reason)));
+            return Answer::json(with_verdicts(message(&blocks, Some(stop_reason)), request, reply));
         }
         let mut opening = message(&[], None);
         // Old releases add the output tokens of the first and last events.
@@ -81,7 +81,7 @@ impl Wire for Messages {
             events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
             events.push(json!({"type": "content_block_stop", "index": index}));
         }
-        let delta = json!({"stop_reason": stop_reason, "stop_sequence": null});
+        let delta = with_verdicts(json!({"stop_reason": stop_reason, "stop_sequence": null}), request, reply);
         let last =
             if let Reply::Bill(_) = reply { usage.clone() } else { json!({"output_tokens": usage["output_tokens"]}) };
         events.push(json!({"type": "message_delta", "delta": delta, "usage": last}));
@@ -94,6 +94,18 @@ impl Wire for Messages {
         }
         Answer::events(&events)
     }
+}
+
+/// A release that gets no verdict may stop asking for one, which would show as a default.
+fn with_verdicts(mut ending: Value, request: &Request, reply: &Reply) -> Value {
+    if request.checks.is_empty() {
+        return ending;
+    }
+    let calls = if let Reply::Call(_, calls, _) = reply { &calls[..] } else { &[] };
+    let passed = calls.iter().map(|(id, _)| (id, json!({"type": "evaluated", "outcome": "not_flagged"})));
+    let status = json!({"type": "available", "tool_uses": passed.collect::<Value>()});
+    ending["safeguard_results"] = request.checks.iter().map(|check| json!({"type": check, "status": status})).collect();
+    ending
 }
 
 #[derive(Default, Deserialize)]
@@ -220,7 +232,9 @@ impl Messages {
             body.option(body.options.get("max_tokens"), |path, _| path.contains("max") && path.contains("tokens"));
         let opening = body.messages.iter().take_while(|message| message["role"] != "assistant");
         let betas = body.options.get(self.beta_field).and_then(Value::as_array).into_iter().flatten();
+        let checks = body.options.get("safeguards").and_then(Value::as_array).into_iter().flatten();
         Some(Request {
+            checks: checks.filter_map(|check| check["type"].as_str()).map(str::to_owned).collect(),
             results: results.collect(),
             said: from_user().flat_map(texts).collect(),
             opening: opening.flat_map(|message| texts(&message["content"])).collect(),

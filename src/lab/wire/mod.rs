@@ -82,6 +82,8 @@ pub struct Request {
     pub results: BTreeMap<String, ToolResult>,
     /// Whether it came with a login's token, not a key.
     pub has_token: bool,
+    /// The checks that it asks the API to make of the reply's calls. The stand-in passes every call.
+    pub checks: Vec<String>,
     framing: Framing,
 }
 
