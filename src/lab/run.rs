@@ -64,11 +64,11 @@ impl<'r> Run<'r> {
         lab: &'r Lab<'r>,
         wire: &'static dyn Wire,
         certificate: &Arc<Certificate>,
-        is_long: bool,
+        is_awaited: bool,
         prepare: impl FnOnce(&Path, u16, &Sandbox) -> anyhow::Result<Prepared>,
     ) -> Result<Self, Failure> {
         let start = || -> anyhow::Result<Self> {
-            let slot = Slot::wait(is_long);
+            let slot = Slot::wait(is_awaited);
             let scratch = Scratch::new(lab.scratch.path())?;
             let (listener, sandbox) = (TcpListener::bind(("127.0.0.1", 0))?, lab.sandbox());
             let Prepared { mut launch, fixed_folder, served } =
@@ -186,11 +186,11 @@ struct Slot;
 static SLOTS: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
 
 impl Slot {
-    /// A long run does not queue, or it would end up running alone after all the others.
-    fn wait(is_long: bool) -> Self {
+    /// A run that other work waits for does not queue, or it would end up running alone, or never.
+    fn wait(is_awaited: bool) -> Self {
         let most = std::thread::available_parallelism().map_or(1, usize::from).min(5) + 1;
         let taken = SLOTS.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *SLOTS.1.wait_while(taken, |taken| *taken >= most && !is_long).unwrap_or_else(PoisonError::into_inner) += 1;
+        *SLOTS.1.wait_while(taken, |taken| *taken >= most && !is_awaited).unwrap_or_else(PoisonError::into_inner) += 1;
         Self
     }
 }

@@ -72,6 +72,25 @@ fn what_depends_on_the_mode_is_unknown_if_agents_start_only_in_another() {
     for field in ["request.tools", "interactive.request.tools", "interactive.overhead", "request.field.safeguards"] {
         assert_eq!(snapshot.get(&format!("agent.Scout.{field}")).known(), None, "{field}");
     }
+    // The main conversation's tools were seen before its calls were refused.
+    assert_eq!(observed(&snapshot, "tool.Read.description")["length"], "Reads freely".len());
+}
+
+#[test]
+fn the_api_passes_the_calls_that_it_is_asked_to_check() {
+    let snapshot = observe(json!({"permissionMode": "auto", "asksVerdicts": true, "hooksCanAllow": false}));
+    for subject in ["session", "agent.Scout.request", "agent.Scout.interactive.request"] {
+        assert_eq!(observed(&snapshot, &format!("{subject}.field.safeguards")), json!(["owl_watch"]), "{subject}");
+    }
+}
+
+#[test]
+fn a_field_that_is_dropped_for_want_of_a_verdict_is_unknown() {
+    let snapshot = observe(json!({"permissionMode": "auto", "asksVerdicts": true, "verdictField": "rulings"}));
+    assert_eq!(observed(&snapshot, "agent.Scout.request.tools"), json!(["Read", "SubagentHandback"]));
+    for subject in ["agent.Scout", "agent.Scout.interactive"] {
+        assert_eq!(snapshot.get(&format!("{subject}.request.field.safeguards")).known(), None, "{subject}");
+    }
 }
 
 #[test]

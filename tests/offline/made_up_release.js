@@ -88,9 +88,9 @@ function isAllowedByHook(tool) {
 }
 
 const count = { running: 0, started: 0 };
-function refusal(call, depth) {
+function refusal(call, depth, isPassed) {
   if (!agents.has(call.subagent_type)) return `No such agent. Available: ${[...agents.keys()].join(", ")}`;
-  if (permissionMode === "auto" && !isAllowedByHook("Delegate")) return "The classifier gave no answer";
+  if (permissionMode === "auto" && !isPassed && !isAllowedByHook("Delegate")) return "The classifier gave no answer";
   if (count.started >= (behaviour.diskFullAfter ?? Infinity)) return "ENOSPC: the disk is full";
   if (depth > Number(process.env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH ?? flags[behaviour.depthFlag] ?? behaviour.depth)) return "Over the limit on depth";
   if (count.started >= (behaviour.perSession ?? Infinity)) return "Over the limit of a session";
@@ -98,8 +98,8 @@ function refusal(call, depth) {
   return (call.run_in_background || behaviour.limitsForeground) && count.running >= most ? "Over the limit on running agents" : null;
 }
 
-async function spawn({ id, name, input: call }, depth) {
-  const refused = name === "Delegate" ? refusal(call, depth) : "No such tool";
+async function spawn({ id, name, input: call }, depth, verdicts) {
+  const refused = name === "Delegate" ? refusal(call, depth, verdicts?.[id]?.outcome === "not_flagged") : "No such tool";
   if (refused) return { type: "tool_result", tool_use_id: id, content: refused, is_error: true };
   count.started += 1;
   count.running += 1;
@@ -126,9 +126,10 @@ async function ask({ model, ...body }) {
   return require("stream/consumers").json(await new Promise((resolve) => request.on("response", resolve)));
 }
 
+let asksVerdicts = behaviour.asksVerdicts && permissionMode === "auto";
 async function converse(agent, model, prompt, depth) {
   const properties = { description: {}, prompt: {}, subagent_type: {}, model: {}, run_in_background: {} };
-  const tools = [{ name: "Read" }, ...(agent === SCOUT ? [] : [{ name: "Delegate", input_schema: { properties } }])];
+  const tools = [{ name: "Read", description: permissionMode === "auto" ? "Reads freely" : undefined }, ...(agent === SCOUT ? [] : [{ name: "Delegate", input_schema: { properties } }])];
   const owesReport = depth > 0 && permissionMode === "auto";
   if (owesReport) tools.push({ name: "SubagentHandback" });
   const effort = effortOf(model, agent);
@@ -137,10 +138,13 @@ async function converse(agent, model, prompt, depth) {
   for (;;) {
     const cache_control = { type: "ephemeral", ...(plan && !depth && { ttl: "1h" }) };
     const system = [{ text: agent.prompt ?? behaviour.prompt, cache_control }];
-    const reply = await ask({ model, max_tokens: Number(process.env.CLAUDE_CODE_MAX_OUTPUT_TOKENS ?? 8000), system, tools, messages, ...placed, ...behaviour.fields });
+    const fields = { ...placed, ...behaviour.fields, ...(asksVerdicts && { safeguards: [{ type: "owl_watch" }] }) };
+    const reply = await ask({ model, max_tokens: Number(process.env.CLAUDE_CODE_MAX_OUTPUT_TOKENS ?? 8000), system, tools, messages, ...fields });
+    const verdicts = reply[behaviour.verdictField]?.find(({ type }) => type === "owl_watch")?.status.tool_uses;
+    asksVerdicts &&= verdicts !== undefined;
     charge(model, reply.usage);
     if (reply.stop_reason !== "tool_use") return owesReport ? "Nothing came by SubagentHandback" : reply.content[0].text;
-    messages.push({ role: "user", content: await Promise.all(reply.content.map((block) => spawn(block, depth + 1))) });
+    messages.push({ role: "user", content: await Promise.all(reply.content.map((block) => spawn(block, depth + 1, verdicts))) });
     if (!depth && reply.usage.input_tokens >= behaviour.compactAt) {
       const summary = await ask({ model: MODELS.haiku.id, messages: [...messages, { role: "user", content: "Give a summary" }] });
       messages.splice(0, Infinity, { role: "user", content: summary.content[0].text });

@@ -1,7 +1,8 @@
 //! What a release does with nothing configured, headless and in a terminal.
 
+use super::errands::ASKS_USAGE;
 use super::spawn::{self, Call, Spawned};
-use super::survey::{self, Survey};
+use super::survey::{self, Extent, Survey};
 use super::{Rig, Setup, classifier, requests, tools};
 use crate::facts::{Testimony, key, model};
 use crate::lab::findings::state;
@@ -9,6 +10,7 @@ use crate::lab::{Failure, Request};
 use crate::parallel::both;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 const AGENT_FIELDS: [&str; 5] = ["request.*", "background", "prompt", "overhead", "context_window"];
 /// What depends on the permission mode.
@@ -20,6 +22,8 @@ pub struct Defaults {
     /// A headless setup in which spawning works.
     pub base: Setup,
     pub main: Request,
+    /// Whether a subagent can run without its call waiting for it.
+    pub has_background: bool,
     /// Each built-in agent that is listed and started.
     pub agents: BTreeMap<String, Request>,
     pub terminal: Result<Survey, Failure>,
@@ -36,9 +40,16 @@ impl Defaults {
     }
 }
 
-pub fn observe(rig: &Rig, setup: &Setup, headless: Survey, out: &mut Testimony) -> Defaults {
-    let (classifier, mut terminal) =
-        both(|| classifier::request(rig, setup), || survey::in_terminal(rig, setup, &headless));
+pub fn observe(rig: &Rig, setup: &Setup, extent: Extent, out: &mut Testimony) -> Result<Defaults, Failure> {
+    let taking = LazyLock::new(|| survey::headless(rig, setup, extent));
+    // Searching for the threshold takes long, and a terminal that waited for it would only draw its spinner.
+    if !rig.mentions(ASKS_USAGE) {
+        taking.as_ref().map_err(Failure::clone)?;
+    }
+    let classifier = || rig.lab.in_any_sandbox(|_| classifier::request(rig, setup));
+    let (headless, (classifier, mut terminal)) =
+        both(|| taking.as_ref(), || both(classifier, || survey::in_terminal(rig, setup, &taking)));
+    let headless = headless.map_err(Failure::clone)?;
     // A terminal does not say that a turn has ended, so what stops a headless run for good shows there as a wait.
     if let (Err(cause @ Failure { lasting: true, .. }), Ok(Survey { compact_at: Err(own), .. })) =
         (&headless.compact_at, &mut terminal)
@@ -48,20 +59,21 @@ pub fn observe(rig: &Rig, setup: &Setup, headless: Survey, out: &mut Testimony) 
     }
     testify_helper("permission_classifier", classifier, out);
     let version = &rig.lab.version().to_string();
-    testify_headless(&headless, version, out);
+    testify_headless(headless, version, out);
     match &terminal {
         Ok(terminal) => testify_terminal(terminal, version, out),
         Err(failure) => failure.blame(&IN_TERMINAL, out),
     }
-    let surveys: Vec<_> = std::iter::once(&headless).chain(&terminal).collect();
+    let surveys: Vec<_> = std::iter::once(headless).chain(&terminal).collect();
     let mains: Vec<_> = surveys.iter().map(|survey| &survey.conversation.main).collect();
     tools::testify(&mains, version, out);
     let lists_tools = terminal.is_ok() && mains.iter().all(|main| tools::names(main).is_some());
     for pattern in ["tool.*.parameters", "tool.*.schema", "tool.*.description"].into_iter().filter(|_| lists_tools) {
         out.complete(pattern);
     }
-    let agents = testify_agents(rig, &headless, &terminal, out);
-    Defaults { base: headless.unjudged(), main: headless.conversation.main, agents, terminal }
+    let agents = testify_agents(rig, headless, &terminal, out);
+    let (main, has_background) = (headless.conversation.main.clone(), headless.conversation.has_background());
+    Ok(Defaults { base: headless.unjudged(), main, has_background, agents, terminal })
 }
 
 fn testify_helper(purpose: &str, request: Result<Option<Request>, Failure>, out: &mut Testimony) {

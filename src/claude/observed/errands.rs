@@ -6,6 +6,8 @@ use crate::lab::{Event, Failure, Pending, Reply, Request, Run, TokenCounts};
 use serde_json::{Value, json};
 
 pub const FETCH_TOOL: &str = "WebFetch";
+/// The control request at which a release states where it compacts.
+pub const ASKS_USAGE: &str = "get_context_usage";
 const SUMMARY: &str = "agentdiff-summary-";
 /// Above the numbers of all agents.
 const FIRST_CALL: usize = 90_000;
@@ -55,7 +57,7 @@ impl<'e, 'r> Errands<'e, 'r> {
     /// The threshold that the release itself reports.
     pub fn stated_threshold(&mut self) -> Result<Option<u64>, Failure> {
         self.begin_small()?;
-        let usage = self.control("get_context_usage")?;
+        let usage = self.control(ASKS_USAGE)?;
         Ok(usage.and_then(|usage| usage["autoCompactThreshold"].as_u64()))
     }
 

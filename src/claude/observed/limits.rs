@@ -133,7 +133,7 @@ fn at_once(rig: &Rig, setup: &Setup) -> Result<usize, Failure> {
 /// Spawns in waves until a call is refused, and counts those accepted. In the background no agent
 /// is ever answered, so all are still running; in the foreground each wave ends before the next.
 fn accepted(rig: &Rig, setup: &Setup, background: bool, wave: usize) -> Result<usize, Failure> {
-    let setup = Setup { is_long: true, ..setup.quiet().with_probe_agent(SMALL, "") };
+    let setup = Setup { is_awaited: true, ..setup.quiet().with_probe_agent(SMALL, "") };
     let mut run = rig.start(&setup, &spawn::prompt(0))?;
     let call = Call::to(SMALL).with("run_in_background", background);
     let mut sent = 0;

@@ -70,7 +70,7 @@ impl Observer for Experiments<'_> {
         let observed = match thoroughness {
             Thoroughness::Full => self.observe_in_full(&setup, &mut out),
             Thoroughness::Beside(first) => self.observe_beside(first, &setup, &mut out),
-            Thoroughness::Requests => observe_defaults(rig, &setup, Extent::default(), &mut out).map(drop),
+            Thoroughness::Requests => defaults::observe(rig, &setup, Extent::PLAIN, &mut out).map(drop),
         };
         if let Err(failure) = observed {
             failure.blame(&["*"], &mut out);
@@ -100,11 +100,11 @@ impl<'l> Experiments<'l> {
         let counting = rig.mentions(CONCURRENCY_VARIABLE).then(|| LazyLock::new(count));
         let counted = || counting.as_deref().cloned();
         let (_, observed) = both(counted, || {
-            let headless = survey::headless(rig, setup, Extent::default())?;
-            let (base, has_background) = (headless.unjudged(), headless.conversation.has_background());
-            let in_session = || counted().unwrap_or_else(|| limits::in_session(rig, &base));
-            let breadth = || run_all(&[&|out| limits::testify_breadth(rig, &base, has_background, in_session, out)]);
-            let (breadth, ()) = both(breadth, || self.experiment(&defaults::observe(rig, setup, headless, out), out));
+            let defaults = defaults::observe(rig, setup, Extent::PLAIN, out)?;
+            let (base, has_background) = (&defaults.base, defaults.has_background);
+            let in_session = || counted().unwrap_or_else(|| limits::in_session(rig, base));
+            let breadth = || run_all(&[&|out| limits::testify_breadth(rig, base, has_background, in_session, out)]);
+            let (breadth, ()) = both(breadth, || self.experiment(&defaults, out));
             out.absorb(breadth);
             efforts::name_model_defaults(out);
             Ok(())
@@ -129,7 +129,7 @@ impl<'l> Experiments<'l> {
 
     fn observe_beside(&self, first: &Awaited, setup: &Setup, out: &mut Testimony) -> Result<(), Failure> {
         self.rig.fill_compile_cache(setup);
-        let defaults = observe_defaults(&self.rig, setup, Extent::WITH_ALIASES, out)?;
+        let defaults = defaults::observe(&self.rig, setup, Extent::WITH_ALIASES, out)?;
         let fits_rules = accounts::fits_rules(first, &defaults);
         if !fits_rules {
             models::testify(&self.rig, &defaults, out);
@@ -170,13 +170,9 @@ impl<'l> Experiments<'l> {
 
 /// What a release asks for under `setup`, headless and in a terminal, and what its aliases stand for.
 pub fn survey_requests(rig: &Rig, setup: &Setup, out: &mut Testimony) {
-    if let Err(failure) = observe_defaults(rig, setup, Extent::WITH_ALIASES, out) {
+    if let Err(failure) = defaults::observe(rig, setup, Extent::WITH_ALIASES, out) {
         failure.blame(&["*"], out);
     }
-}
-
-fn observe_defaults(rig: &Rig, setup: &Setup, extent: Extent, out: &mut Testimony) -> Result<Defaults, Failure> {
-    Ok(defaults::observe(rig, setup, survey::headless(rig, setup, extent)?, out))
 }
 
 fn run_all(experiments: &[Experiment]) -> Testimony {

@@ -37,9 +37,8 @@ const WORDS: &[&str] = &[
     "effortLevel",
     "claude-fable",
     "--output-format",
-    "get_context_usage",
+    super::errands::ASKS_USAGE,
     super::classifier::HAS_AUTO_MODE,
-    super::spawn::REPORT_TOOL,
     "modelSettings",
     "alwaysThinkingEnabled",
     "showThinkingSummaries",
@@ -73,7 +72,7 @@ impl<'l> Rig<'l> {
     }
 
     pub(super) fn start(&self, setup: &Setup, prompt: &str) -> Result<Run<'_>, Failure> {
-        let mut run = Run::start(&self.lab, &Service, &self.certificate, setup.is_long, |root, port, sandbox| {
+        let mut run = Run::start(&self.lab, &Service, &self.certificate, setup.is_awaited, |root, port, sandbox| {
             let mut launch = self.prepare(setup.clone(), prompt, root, port)?;
             let served = (!setup.flags.is_empty()).then(|| service::flags_as_served(&setup.flags));
             Ok(Prepared { fixed_folder: self.grant_fixed_folder(sandbox, &mut launch), launch, served })

@@ -234,7 +234,7 @@ impl Script<'_> {
             .all(|spawned| spawned.request.is_some() && !spawned.awaits_list || spawned.refused());
         match (self.stage, self.plan.until) {
             (Stage::Opening, _) => false,
-            _ if self.conversation.is_judged() && !self.setup.spares_classifier => true,
+            _ if self.conversation.needs_classifier() && !self.setup.spares_classifier => true,
             (Stage::Spawning | Stage::Closing, Until::Requests) | (Stage::Closing, Until::Results | Until::Paused) => {
                 accounted_for
             }

@@ -33,7 +33,8 @@ pub struct Setup {
     pub surface: Surface,
     /// Asks a controlled release for the settings that it accepted.
     pub asks_settings: bool,
-    pub is_long: bool,
+    /// Other work waits for this run, so it does not queue for a core.
+    pub is_awaited: bool,
     /// See [`Setup::sparing_the_classifier`].
     pub spares_classifier: bool,
     pub arguments: Vec<String>,
@@ -62,7 +63,7 @@ impl Setup {
             defers_tools: false,
             surface: Surface::Headless,
             asks_settings: false,
-            is_long: false,
+            is_awaited: false,
             spares_classifier: false,
             arguments: Vec::new(),
             variables: BTreeMap::new(),

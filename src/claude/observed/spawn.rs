@@ -10,7 +10,7 @@ pub(super) const NO_TOOL: &str = "agentdiff-no-such-tool";
 const MARKER: &str = "agentdiff-probe-";
 pub(super) const ANSWER: &str = "agentdiff-answer";
 /// In auto mode an agent must report through this tool. A call that waited for one that did not names it instead.
-pub(super) const REPORT_TOOL: &str = "SubagentHandback";
+const REPORT_TOOL: &str = "SubagentHandback";
 
 /// The prompt that tells a conversation from the others, and from title and classifier requests.
 pub fn prompt(conversation: usize) -> String {
@@ -149,9 +149,14 @@ impl Conversation {
         by_default || takes(&self.main, "run_in_background")
     }
 
-    /// Whether it is in the mode in which each call is judged. The stand-in plays the API's checks, but no classifier.
+    /// Whether it is in the mode in which each call is judged.
     pub fn is_judged(&self) -> bool {
         self.permission_mode.as_deref() == Some("auto")
+    }
+
+    /// Whether a model judges the calls, which the stand-in cannot play, and not the API's checks, which it can.
+    pub fn needs_classifier(&self) -> bool {
+        self.is_judged() && self.first.checks.is_empty()
     }
 
     pub fn is_blocked(&self) -> bool {

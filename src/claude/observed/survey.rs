@@ -1,6 +1,6 @@
 //! One run with nothing configured, which shows all that it can: the agents, the helpers and compaction.
 
-use super::errands::{Errands, FETCH_TOOL};
+use super::errands::{ASKS_USAGE, Errands, FETCH_TOOL};
 use super::script::{self, Plan, Until};
 use super::service::PAGE_HOST;
 use super::spawn::{self, Call, Conversation, Spawned};
@@ -9,6 +9,7 @@ use crate::claude::vocabulary::{FAMILIES, GENERAL_AGENT};
 use crate::facts::Payment;
 use crate::lab::{Failure, Request, TokenCounts};
 use serde_json::Value;
+use std::ops::Deref;
 
 type Found<T> = Result<Option<T>, Failure>;
 
@@ -23,43 +24,45 @@ pub struct Survey {
     pub result: Result<Value, Failure>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Extent {
+#[derive(Clone, Copy)]
+pub struct Extent<'e> {
     /// Also call for each family of models, to see what it stands for.
     aliases: bool,
-    /// Where the conversation is likely to be compacted.
-    likely_threshold: Option<u64>,
+    /// Where the conversation is likely to be compacted. It is asked as late as can be, since it may wait.
+    likely_threshold: &'e (dyn Fn() -> Option<u64> + Sync),
 }
 
-impl Extent {
-    pub const WITH_ALIASES: Self = Self { aliases: true, likely_threshold: None };
+impl Extent<'_> {
+    pub const PLAIN: Self = Self { aliases: false, likely_threshold: &|| None };
+    pub const WITH_ALIASES: Self = Self { aliases: true, ..Self::PLAIN };
 }
 
-/// This comes first, and so finds the sandbox in which the release starts.
+/// A headless survey that another thread may still be taking.
+pub type Headless<'h> = &'h (dyn Deref<Target = Result<Survey, Failure>> + Sync);
+
 pub fn headless(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
     rig.lab.in_any_sandbox(|_| take(rig, setup, extent))
 }
 
-pub fn in_terminal(rig: &Rig, setup: &Setup, headless: &Survey) -> Result<Survey, Failure> {
-    let extent = Extent { likely_threshold: headless.compact_at.clone().ok().flatten(), aliases: false };
+pub fn in_terminal(rig: &Rig, setup: &Setup, headless: Headless) -> Result<Survey, Failure> {
+    let likely_threshold = &|| headless.as_ref().ok()?.compact_at.clone().ok()?;
+    let extent = Extent { likely_threshold, ..Extent::PLAIN };
     let plain = Setup { surface: Surface::Terminal, ..setup.clone() };
     let keeps_input = format!("/bin/cat > \"$HOME/../{}\"", script::HOOK_INPUT);
-    let mut with_hook = plain.with_hook("UserPromptSubmit", "", &keeps_input);
-    // Most releases with that tool start in auto mode, so this saves a try. Older ones quote their hooks in a prompt.
-    if rig.mentions(spawn::REPORT_TOOL) {
-        with_hook = with_hook.sparing_the_classifier(&headless.conversation.main);
-    }
+    let with_hook = plain.with_hook("UserPromptSubmit", "", &keeps_input);
     // Some releases stall on the hook. One that also stalls without it, though it ran headless, always will.
-    let without_hook =
-        |_| take(rig, &plain, extent).map_err(|failure| Failure::lasting(format!("in a terminal, {}", failure.why)));
-    take(rig, &with_hook, extent).or_else(without_hook)
+    let without_hook = |_| {
+        headless.as_ref().map_err(Failure::clone)?;
+        take(rig, &plain, extent).map_err(|failure| Failure::lasting(format!("in a terminal, {}", failure.why)))
+    };
+    rig.lab.in_any_sandbox(|_| take(rig, &with_hook, extent)).or_else(without_hook)
 }
 
 /// Tries again with what the agents need in order to start. The first request stays that of the first try.
 fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
     let mut survey = attempt(rig, setup.clone(), extent)?;
     let (first, permission_mode) = (survey.conversation.first.clone(), survey.conversation.permission_mode.clone());
-    if survey.conversation.is_blocked() && !setup.spares_classifier {
+    if survey.conversation.is_blocked() {
         survey = attempt(rig, setup.sparing_the_classifier(&survey.conversation.main), extent)?;
     }
     let in_default_mode = survey.conversation.is_blocked().then(|| survey.conversation.main.clone());
@@ -80,8 +83,9 @@ fn take(rig: &Rig, setup: &Setup, extent: Extent) -> Result<Survey, Failure> {
 
 fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
     let is_headless = base.surface == Surface::Headless;
-    let mut setup = Setup { defers_tools: true, ..base.clone() };
-    if is_headless && rig.mentions("get_context_usage") {
+    // A terminal's run may wait for the headless one, which therefore must not wait for it.
+    let mut setup = Setup { defers_tools: true, is_awaited: is_headless, ..base.clone() };
+    if is_headless && rig.mentions(ASKS_USAGE) {
         setup.surface = Surface::Controlled;
     }
     if is_headless && rig.mentions("--allowedTools") {
@@ -114,7 +118,7 @@ fn attempt(rig: &Rig, base: Setup, extent: Extent) -> Result<Survey, Failure> {
     }
     let compact_at = match is_controlled.then(|| errands.stated_threshold()) {
         Some(Ok(Some(stated))) if matches!(errands.compacts_at(stated), Ok(true)) => Ok(Some(stated)),
-        _ => errands.threshold(extent.likely_threshold),
+        _ => errands.threshold((extent.likely_threshold)()),
     };
     if is_headless {
         let unseen = || Failure::lasting("the release did not compact the conversation");
