@@ -94,6 +94,20 @@ fn a_field_that_is_dropped_for_want_of_a_verdict_is_unknown() {
 }
 
 #[test]
+fn a_skill_that_goes_to_the_background_is_not_taken_for_an_inline_one() {
+    let cases = [
+        ("inline", json!([null, null])),
+        ("foreground", json!(["inherit", false])),
+        ("background", json!(["inherit", true])),
+    ];
+    for (skills, expected) in cases {
+        let snapshot = observe(json!({"skills": skills}));
+        let seen = ["model", "background"].map(|field| observed(&snapshot, &format!("tool.Skill.fork_{field}")));
+        assert_eq!(json!(seen), expected, "{skills}");
+    }
+}
+
+#[test]
 fn a_low_limit_on_concurrency_is_not_taken_for_the_sessions() {
     let snapshot = observe(json!({"concurrent": 3, "limitsForeground": true}));
     assert_eq!(observed(&snapshot, "limit.concurrent_subagents"), 3);

@@ -63,6 +63,7 @@ fn known_shifts_have_their_release_and_verdict() {
     assert_eq!(log("agent.Explore.model").last().unwrap(), "2.1.198 haiku inherit announced");
     let depths = ["2.1.172 1 unlimited", "2.1.181 unlimited 5", "2.1.217 5 1", "2.1.219 1 3"];
     assert_eq!(log("limit.spawn_depth")[2..], depths.map(|step| format!("{step} announced")));
+    assert_eq!(log("tool.Skill.fork_background").last().unwrap(), "2.1.218 false true announced");
     let precedence = r#"2.1.251 ["env","call","definition","session"] ["call","definition","env","session"]"#;
     assert!(log("precedence.model").last().unwrap().starts_with(precedence));
 }

@@ -17,7 +17,7 @@ pub fn release(machine: &Machine, version: &str, switches: Value) -> String {
         "mainModel": "opus", "opus": "claude-opus-9", "scoutModel": "haiku", "precedence": ["env", "call", "definition"], "permissionMode": "default",
         "depth": 2, "concurrent": 25, "limitsForeground": false, "perSession": 45, "diskFullAfter": null,
         "effortField": "usual", "readsUsersEffort": true, "pricesSonnet": true, "hooksCanAllow": true,
-        "asksVerdicts": false, "verdictField": "safeguard_results",
+        "asksVerdicts": false, "verdictField": "safeguard_results", "skills": null,
         "depthFlag": "owl_depth", "compactAt": 154_560, "prompt": "Help the user with what they ask, and be brief about it.", "fields": {},
     });
     for (name, value) in switches.as_object().unwrap() {

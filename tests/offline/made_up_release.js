@@ -98,7 +98,18 @@ function refusal(call, depth, isPassed) {
   return (call.run_in_background || behaviour.limitsForeground) && count.running >= most ? "Over the limit on running agents" : null;
 }
 
+// In the background, the call returns well before the skill's first request.
+async function runSkill(name) {
+  const text = read(`${process.env.HOME}/.claude/skills/${name}/SKILL.md`).split("---\n")[2];
+  const fork = () => converse(GENERAL, mainModel, text, 1);
+  if (behaviour.skills === "inline") return { content: "Loaded", text };
+  if (behaviour.skills === "foreground") return { content: await fork() };
+  setTimeout(fork, 200);
+  return { content: "Started" };
+}
+
 async function spawn({ id, name, input: call }, depth, verdicts) {
+  if (name === "Skill") return { type: "tool_result", tool_use_id: id, ...(await runSkill(call.skill)) };
   const refused = name === "Delegate" ? refusal(call, depth, verdicts?.[id]?.outcome === "not_flagged") : "No such tool";
   if (refused) return { type: "tool_result", tool_use_id: id, content: refused, is_error: true };
   count.started += 1;
@@ -130,6 +141,7 @@ let asksVerdicts = behaviour.asksVerdicts && permissionMode === "auto";
 async function converse(agent, model, prompt, depth) {
   const properties = { description: {}, prompt: {}, subagent_type: {}, model: {}, run_in_background: {} };
   const tools = [{ name: "Read", description: permissionMode === "auto" ? "Reads freely" : undefined }, ...(agent === SCOUT ? [] : [{ name: "Delegate", input_schema: { properties } }])];
+  if (behaviour.skills) tools.push({ name: "Skill", input_schema: { properties: { skill: {} } } });
   const owesReport = depth > 0 && permissionMode === "auto";
   if (owesReport) tools.push({ name: "SubagentHandback" });
   const effort = effortOf(model, agent);

@@ -96,8 +96,8 @@ impl<'l> Probe<'l> {
         names.dedup();
         let asked = skills::call(&self.rig, &setup.quiet(), &names).map_err(|failure| anyhow!(failure.why))?;
         let row = |(name, called): (&str, skills::Called)| match called {
-            skills::Called::Forked(number, request) => {
-                Some((format!("/{name}"), Choice { file: Some(number - 1), ..choice(&request) }))
+            skills::Called::Forked(fork) => {
+                Some((format!("/{name}"), Choice { file: Some(fork.number - 1), ..choice(&fork.request) }))
             }
             _ => None,
         };

@@ -8,7 +8,7 @@ use crate::facts::{Payment, Testimony, key, model};
 use serde_json::{Value, json};
 
 /// How the release works, whoever pays.
-const SHARED: [&str; 1] = ["limit.*"];
+const SHARED: [&str; 2] = ["limit.*", hidden::SKILL_BACKGROUND];
 /// What the experiments on models show, as long as the account's own requests fit the rules.
 const OF_MODELS: [&str; 6] = [
     "agent.*.model",

@@ -73,7 +73,10 @@ pub fn observe(rig: &Rig, setup: &Setup, extent: Extent, out: &mut Testimony) ->
     }
     let agents = testify_agents(rig, headless, &terminal, out);
     let (main, has_background) = (headless.conversation.main.clone(), headless.conversation.has_background());
-    Ok(Defaults { base: headless.unjudged(), main, has_background, agents, terminal })
+    // Further experiments wait for the agents' answers, and another model can bring auto mode with it.
+    let may_be_judged = headless.conversation.is_judged() || rig.mentions(classifier::HAS_AUTO_MODE);
+    let base = if may_be_judged { headless.base.accepting_edits() } else { headless.base.clone() };
+    Ok(Defaults { base, main, has_background, agents, terminal })
 }
 
 fn testify_helper(purpose: &str, request: Result<Option<Request>, Failure>, out: &mut Testimony) {

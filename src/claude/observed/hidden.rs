@@ -3,9 +3,9 @@
 use super::defaults::Defaults;
 use super::models::OTHER_MODEL;
 use super::script::{Plan, converse};
-use super::skills::{self, Called};
+use super::skills::{self, Called, Fork};
 use super::spawn::{self, Call};
-use super::{Rig, Setup, tools};
+use super::{Rig, Setup, Surface, tools};
 use crate::claude::vocabulary::FAMILIES;
 use crate::facts::{Fact, Testimony, key, model};
 use crate::lab::{Failure, Request};
@@ -19,6 +19,7 @@ const GROUPS: [&[(&str, &str)]; 2] =
     [&[FORK, ("web-fetch", "CLAUDE_CODE_WEB_FETCH_AGENT")], &[("worker", "CLAUDE_CODE_COORDINATOR_MODE")]];
 const SKILL: &str = "agentdiff-forked";
 const SKILL_MODEL: &str = "tool.Skill.fork_model";
+pub const SKILL_BACKGROUND: &str = "tool.Skill.fork_background";
 
 /// The agent that may be on offer without being listed.
 pub fn unlisted(rig: &Rig) -> Option<&'static str> {
@@ -39,7 +40,7 @@ fn rule(request: &Request, aliases: &Testimony) -> Value {
     if id == OTHER_MODEL { "inherit" } else { FAMILIES.into_iter().find(stands_for_it).unwrap_or(id) }.into()
 }
 
-/// What something asked for; nothing if it did not start as an agent.
+/// What an agent asked for; nothing if it did not start.
 type Asked = Result<Option<Request>, Failure>;
 
 pub fn agents(rig: &Rig, defaults: &Defaults) -> Vec<(&'static str, Asked)> {
@@ -59,26 +60,29 @@ pub fn agents(rig: &Rig, defaults: &Defaults) -> Vec<(&'static str, Asked)> {
     side_by_side(&GROUPS, switch_on).into_iter().flatten().collect()
 }
 
-/// The request of a skill with `context: fork`; nothing if the skill runs in the conversation itself.
-pub fn forked_skill(rig: &Rig, defaults: &Defaults) -> Asked {
+/// How a skill with `context: fork` runs; nothing if in the conversation itself. Only a terminal lets it run in the background.
+pub fn forked_skill(rig: &Rig, defaults: &Defaults) -> Result<Option<Box<Fork>>, Failure> {
     if defaults.main.tools.iter().all(|tool| tool.name != skills::TOOL) {
         return Ok(None);
     }
+    defaults.terminal.as_ref().map_err(Failure::clone)?;
     let file = format!("---\nname: {SKILL}\ndescription: A probe\ncontext: fork\n---\n{}\n", spawn::prompt(1));
-    let setup = under_other_parent(defaults)
-        .with_every_agent()
+    let setup = Setup { surface: Surface::Terminal, ..under_other_parent(defaults) }
         .with_file(&format!("home/.claude/skills/{SKILL}/SKILL.md"), file);
     match skills::call(rig, &setup, &[SKILL])?.pop() {
-        Some(Called::Forked(_, request)) => Ok(Some(*request)),
+        Some(Called::Forked(fork)) => Ok(Some(fork)),
         Some(Called::Inline) => Ok(None),
         _ => Err(Failure::lasting("the release did not run the skill")),
     }
 }
 
-pub fn testify_skill(asked: Asked, aliases: &Testimony, out: &mut Testimony) {
-    match asked {
-        Ok(request) => out.state(SKILL_MODEL, request.map(|request| rule(&request, aliases))),
-        Err(failure) => failure.blame(&[SKILL_MODEL], out),
+pub fn testify_skill(fork: Result<Option<Box<Fork>>, Failure>, aliases: &Testimony, out: &mut Testimony) {
+    match fork {
+        Ok(fork) => {
+            out.state(SKILL_MODEL, fork.as_ref().map(|fork| rule(&fork.request, aliases)));
+            out.state(SKILL_BACKGROUND, fork.map(|fork| fork.in_background));
+        }
+        Err(failure) => failure.blame(&[SKILL_MODEL, SKILL_BACKGROUND], out),
     }
 }
 

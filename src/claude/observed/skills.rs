@@ -2,18 +2,25 @@
 
 use super::spawn::{self, call_id, conversation_of, done};
 use super::{Rig, Setup};
-use crate::lab::{Event, Failure, Reply, Request, TokenCounts};
+use crate::lab::{Event, Failure, Pending, Reply, Request, Run, TokenCounts};
 use serde_json::json;
 
 pub const TOOL: &str = "Skill";
 
 #[derive(Clone)]
 pub enum Called {
-    /// With the number of the conversation that its text names; see [`spawn::prompt`].
-    Forked(usize, Box<Request>),
+    Forked(Box<Fork>),
     /// It ran in the main conversation.
     Inline,
     Refused,
+}
+
+#[derive(Clone)]
+pub struct Fork {
+    /// The number of the conversation that the skill's text names; see [`spawn::prompt`].
+    pub number: usize,
+    pub request: Request,
+    pub in_background: bool,
 }
 
 /// What came of each, called one after another.
@@ -23,31 +30,59 @@ pub fn call(rig: &Rig, setup: &Setup, names: &[&str]) -> Result<Vec<Called>, Fai
         return Ok(called);
     }
     let mut run = rig.start(&setup.with_arguments(&["--allowedTools", TOOL]), &spawn::prompt(0))?;
-    let mut sent = 0;
-    while called.len() < names.len() {
-        let Event::Request(pending) = run.next_event()? else { continue };
-        let request = &pending.request;
-        let result = request.results.get(&call_id(sent));
-        match (conversation_of(request), result) {
-            (_, Some(result)) if called.len() < sent => {
-                called.push(if result.is_error { Called::Refused } else { Called::Inline })
-            }
-            (Some(number @ 1..), None) if called.len() < sent => {
-                called.push(Called::Forked(number, request.clone().into()))
-            }
+    let mut main = loop {
+        match run.next_event()? {
+            Event::Request(pending) if conversation_of(&pending.request) == Some(0) => break *pending,
+            Event::Request(pending) => pending.answer(&done()),
             _ => {}
         }
-        let is_main = result.is_some() || sent == 0 && conversation_of(request) == Some(0);
-        let reply = match (names.get(sent).filter(|_| is_main), request.tools.iter().find(|tool| tool.name == TOOL)) {
-            (Some(name), Some(tool)) => {
-                let parameter = if tool.parameters.iter().any(|own| own == "skill") { "skill" } else { "command" };
-                sent += 1;
-                Reply::Call(TOOL.into(), vec![(call_id(sent), json!({parameter: name}))], TokenCounts::default())
-            }
-            (Some(_), None) => return Ok(vec![Called::Refused; names.len()]),
-            (None, _) => done(),
-        };
-        pending.answer(&reply);
+    };
+    let Some(tool) = main.request.tools.iter().find(|tool| tool.name == TOOL) else {
+        return Ok(vec![Called::Refused; names.len()]);
+    };
+    let parameter = if tool.parameters.iter().any(|own| own == "skill") { "skill" } else { "command" };
+    for (index, name) in names.iter().enumerate() {
+        let (id, last_named) = (call_id(index + 1), conversation_of(&main.request));
+        main.answer(&Reply::Call(TOOL.into(), vec![(id.clone(), json!({parameter: name}))], TokenCounts::default()));
+        let outcome;
+        (outcome, main) = follow(&mut run, &id, last_named)?;
+        called.push(outcome);
     }
+    // The release must end before its request is let go, or it would retry.
+    run.hold(main);
     Ok(called)
+}
+
+/// Waits for the outcome of the call `id`, and for the main thread's next request. In the background they come in any
+/// order, so a skill counts as inline only if its text shows in the main conversation, which named `last_named` before.
+fn follow(run: &mut Run, id: &str, last_named: Option<usize>) -> Result<(Called, Pending), Failure> {
+    let mut fork = None;
+    let main = loop {
+        let Event::Request(pending) = run.next_event()? else { continue };
+        if pending.request.results.contains_key(id) {
+            break *pending;
+        }
+        let own = answer_aside(*pending);
+        fork = fork.or(own);
+    };
+    let result = &main.request.results[id];
+    let (number, request) = loop {
+        match fork {
+            Some(fork) => break fork,
+            None if result.is_error => return Ok((Called::Refused, main)),
+            None if conversation_of(&main.request) != last_named => return Ok((Called::Inline, main)),
+            None if let Event::Request(pending) = run.next_event()? => fork = answer_aside(*pending),
+            None => {}
+        }
+    };
+    let in_background = !result.is_error && !spawn::is_answer(result);
+    Ok((Called::Forked(Fork { number, request, in_background }.into()), main))
+}
+
+/// Answers a request that is not the main thread's, and returns it with its number if a skill made it.
+fn answer_aside(pending: Pending) -> Option<(usize, Request)> {
+    let number = conversation_of(&pending.request).filter(|number| *number > 0);
+    let fork = number.map(|number| (number, pending.request.clone()));
+    pending.answer(&done());
+    fork
 }

@@ -153,11 +153,6 @@ impl Survey {
         self.base.chooses_mode()
     }
 
-    /// The setup for further experiments, which wait for the agents' answers.
-    pub fn unjudged(&self) -> Setup {
-        if self.conversation.is_judged() { self.base.accepting_edits() } else { self.base.clone() }
-    }
-
     /// The window of an agent that started or, given none, of the main conversation.
     pub fn window(&self, spawned: Option<&Spawned>) -> Result<u64, Failure> {
         let usages = self.result.as_ref().map_err(Failure::clone)?["modelUsage"].as_object().into_iter().flatten();

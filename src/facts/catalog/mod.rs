@@ -612,6 +612,16 @@ pub static CATALOG: &[Kind] = &[
         notes: &["skill + fork"],
         ..SEEN
     },
+    Kind {
+        keys: &["tool.*.fork_background"],
+        meaning: "Whether such a skill runs in the background by default, in a terminal",
+        wording: Wording::Switch(
+            "A skill with context: fork now runs in the background, in a terminal",
+            "A skill with context: fork runs in the foreground",
+        ),
+        notes: &["skill + fork + background|foreground + default"],
+        ..SEEN
+    },
 ];
 
 pub const FEATURES: &str = "feature.*.enabled";

@@ -31,7 +31,9 @@ pub fn about(group: &Group, telling: Telling) -> Line {
         (Wording::Lead(words), _) => matter.step_after(words).plain(surface(lead)),
         (Wording::ListOf(words), Some(changes)) => format!("{words}{} {changes}", surface(lead)).into(),
         (Wording::ListFor, Some(changes)) => format!("The {label} of {who} {changes}").into(),
-        (Wording::Switch(on, off), _) => Line::from(if matter.change.to == true { on } else { off }),
+        (Wording::Switch(on, off), _) if let Some(is_on) = matter.change.to.as_bool() => {
+            Line::from(if is_on { on } else { off })
+        }
         (Wording::Size, _) => matter.sizes(),
         (Wording::RequestField, _) => matter.request_field(lead.key.field),
         (Wording::ModelRule, _) => matter.model_rule(),
