@@ -116,7 +116,7 @@ impl<'l> Lab<'l> {
         let command = readable.iter().map(|path| path.to_str().map(str::to_owned));
         let mut command: Vec<_> = command.collect::<Option<_>>().context("its path is not Unicode")?;
         if bundle.runtime == Runtime::Node {
-            command.splice(1..1, node::options());
+            command.splice(1..1, node::options(&bundle.path));
             readable.extend(node::package_files(&bundle.path));
         }
         Ok(Self {
@@ -166,7 +166,7 @@ impl<'l> Lab<'l> {
 
     /// Has a script compiled whole, once for all runs. `fill` makes a run, and says whether Node.js kept its code.
     pub fn precompile(&self, fill: impl FnOnce() -> bool) {
-        if self.bundle.runtime == Runtime::Node {
+        if self.bundle.runtime == Runtime::Node && node::is_worth_tuning(&self.bundle.path) {
             self.precompiled.call_once(|| {
                 self.compiles_all.store(true, Relaxed);
                 self.compiles_all.store(fill(), Relaxed);

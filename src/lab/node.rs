@@ -7,10 +7,16 @@ use std::path::{Path, PathBuf};
 const SHORT_LIVED: [&str; 4] = ["--no-opt", "--no-maglev", "--initial-old-space-size=512", "--min-semi-space-size=16"];
 pub const COMPILES_ALL: &str = "--no-lazy";
 
-pub fn options() -> impl Iterator<Item = String> {
+/// Any such option makes Node.js compile its own library anew, which only a large script repays.
+pub fn is_worth_tuning(script: &Path) -> bool {
+    script.metadata().is_ok_and(|file| file.len() > 1 << 20)
+}
+
+pub fn options(script: &Path) -> Vec<String> {
     let prelude =
         format!("--import=data:text/javascript;base64,{}", BASE64_STANDARD.encode(include_str!("prelude.mjs")));
-    SHORT_LIVED.into_iter().map(str::to_owned).chain([prelude])
+    let tuning = if is_worth_tuning(script) { &SHORT_LIVED[..] } else { &[] };
+    tuning.iter().map(ToString::to_string).chain([prelude]).collect()
 }
 
 /// What a `cli.js` loads from beside itself. The folder is not shown whole: it may be the user's home.
