@@ -21,6 +21,19 @@ fn with_nothing_configured_everything_is_a_default() {
 }
 
 #[test]
+fn a_forked_skill_has_a_row_unless_another_of_its_name_runs_inline() {
+    for (skills, has_row) in [("foreground", true), ("shadowed", false)] {
+        let machine = machine();
+        machine.write(
+            "home/.claude/skills/sweep/SKILL.md",
+            "---\nname: sweep\ndescription: Sweeps\ncontext: fork\n---\nSweep.\n",
+        );
+        let explained = machine.json(&["explain", &release(&machine, "9.0.0", json!({"skills": skills}))]);
+        assert_eq!(explained["agents"]["/sweep"].is_object(), has_row, "{explained}");
+    }
+}
+
+#[test]
 fn a_variable_that_misses_agents_gets_a_remedy() {
     assert_snapshot!(explain(&machine(), newer_rules(), &["--env", "CLAUDE_CODE_SUBAGENT_MODEL=sonnet"]));
 }

@@ -102,6 +102,7 @@ function refusal(call, depth, isPassed) {
 async function runSkill(name) {
   const text = read(`${process.env.HOME}/.claude/skills/${name}/SKILL.md`).split("---\n")[2];
   const fork = () => converse(GENERAL, mainModel, text, 1);
+  if (behaviour.skills === "shadowed" && name === "sweep") return { content: "Loaded", text: "A bundled skill of that name" };
   if (behaviour.skills === "inline") return { content: "Loaded", text };
   if (behaviour.skills === "foreground") return { content: await fork() };
   setTimeout(fork, 200);

@@ -123,7 +123,7 @@ pub fn in_session(rig: &Rig, setup: &Setup) -> Result<usize, Failure> {
 }
 
 fn in_turn(rig: &Rig, setup: &Setup, wave: usize) -> Result<usize, Failure> {
-    accepted(rig, &setup.with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"), false, wave)
+    accepted(rig, &setup.in_foreground(), false, wave)
 }
 
 fn at_once(rig: &Rig, setup: &Setup) -> Result<usize, Failure> {

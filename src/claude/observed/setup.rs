@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub(super) const SETTINGS: &str = "home/.claude/settings.json";
+const NO_BACKGROUND: &str = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS";
 const MODE_OPTION: &str = "--permission-mode";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -107,8 +108,15 @@ impl Setup {
     /// Releases withhold some agents from the entry points of the SDK, of which `-p` is one, so
     /// another is named. Agents run in the foreground, which saves the turns that announce them.
     pub fn with_every_agent(&self) -> Self {
-        self.with_variable("CLAUDE_CODE_ENTRYPOINT", "agentdiff")
-            .with_variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+        self.with_variable("CLAUDE_CODE_ENTRYPOINT", "agentdiff").in_foreground()
+    }
+
+    pub(super) fn in_foreground(&self) -> Self {
+        self.with_variable(NO_BACKGROUND, "1")
+    }
+
+    pub(super) fn allows_background(&self) -> bool {
+        !self.variables.contains_key(NO_BACKGROUND)
     }
 
     /// Spares the release its telemetry, which makes a run quicker. It would then ignore remote flags too.

@@ -44,8 +44,10 @@ pub fn call(rig: &Rig, setup: &Setup, names: &[&str]) -> Result<Vec<Called>, Fai
     for (index, name) in names.iter().enumerate() {
         let (id, last_named) = (call_id(index + 1), conversation_of(&main.request));
         main.answer(&Reply::Call(TOOL.into(), vec![(id.clone(), json!({parameter: name}))], TokenCounts::default()));
+        // In the background a skill may start after its call has returned, unless its text shows that it ran inline.
+        let may_yet_start = |request: &Request| setup.allows_background() && conversation_of(request) == last_named;
         let outcome;
-        (outcome, main) = follow(&mut run, &id, last_named)?;
+        (outcome, main) = follow(&mut run, &id, may_yet_start)?;
         called.push(outcome);
     }
     // The release must end before its request is let go, or it would retry.
@@ -53,9 +55,8 @@ pub fn call(rig: &Rig, setup: &Setup, names: &[&str]) -> Result<Vec<Called>, Fai
     Ok(called)
 }
 
-/// Waits for the outcome of the call `id`, and for the main thread's next request. In the background they come in any
-/// order, so a skill counts as inline only if its text shows in the main conversation, which named `last_named` before.
-fn follow(run: &mut Run, id: &str, last_named: Option<usize>) -> Result<(Called, Pending), Failure> {
+/// Waits for the outcome of the call `id`, and for the main thread's next request.
+fn follow(run: &mut Run, id: &str, may_yet_start: impl Fn(&Request) -> bool) -> Result<(Called, Pending), Failure> {
     let mut fork = None;
     let main = loop {
         let Event::Request(pending) = run.next_event()? else { continue };
@@ -70,7 +71,7 @@ fn follow(run: &mut Run, id: &str, last_named: Option<usize>) -> Result<(Called,
         match fork {
             Some(fork) => break fork,
             None if result.is_error => return Ok((Called::Refused, main)),
-            None if conversation_of(&main.request) != last_named => return Ok((Called::Inline, main)),
+            None if !may_yet_start(&main.request) => return Ok((Called::Inline, main)),
             None if let Event::Request(pending) = run.next_event()? => fork = answer_aside(*pending),
             None => {}
         }
