@@ -105,6 +105,7 @@ fn a_skill_that_goes_to_the_background_is_not_taken_for_an_inline_one() {
         let seen = ["model", "background"].map(|field| observed(&snapshot, &format!("tool.Skill.fork_{field}")));
         assert_eq!(json!(seen), expected, "{skills}");
     }
+    assert_eq!(observe(json!({"skills": "failing"})).get("tool.Skill.fork_background").known(), None);
 }
 
 #[test]

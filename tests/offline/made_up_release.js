@@ -105,6 +105,7 @@ async function runSkill(name) {
   if (behaviour.skills === "shadowed" && name === "sweep") return { content: "Loaded", text: "A bundled skill of that name" };
   if (behaviour.skills === "inline") return { content: "Loaded", text };
   if (behaviour.skills === "foreground") return { content: await fork() };
+  if (behaviour.skills === "failing") return fork().then(() => ({ content: "It broke", is_error: true }));
   setTimeout(fork, 200);
   return { content: "Started" };
 }

@@ -8,6 +8,7 @@ use super::spawn::{self, Call};
 use super::{Rig, Setup, Surface, tools};
 use crate::claude::vocabulary::FAMILIES;
 use crate::facts::{Fact, Testimony, key, model};
+use crate::lab::findings::state;
 use crate::lab::{Failure, Request};
 use crate::parallel::side_by_side;
 use serde_json::{Value, json};
@@ -80,7 +81,8 @@ pub fn testify_skill(fork: Result<Option<Box<Fork>>, Failure>, aliases: &Testimo
     match fork {
         Ok(fork) => {
             out.state(SKILL_MODEL, fork.as_ref().map(|fork| rule(&fork.request, aliases)));
-            out.state(SKILL_BACKGROUND, fork.map(|fork| fork.in_background));
+            let place = |fork: Box<Fork>| fork.in_background.ok_or_else(|| Failure::lasting("the skill's call failed"));
+            state(SKILL_BACKGROUND, fork.map(place).transpose(), out);
         }
         Err(failure) => failure.blame(&[SKILL_MODEL, SKILL_BACKGROUND], out),
     }

@@ -20,7 +20,7 @@ pub struct Fork {
     /// The number of the conversation that the skill's text names; see [`spawn::prompt`].
     pub number: usize,
     pub request: Request,
-    pub in_background: bool,
+    pub in_background: Option<bool>,
 }
 
 /// What came of each, called one after another.
@@ -76,7 +76,7 @@ fn follow(run: &mut Run, id: &str, may_yet_start: impl Fn(&Request) -> bool) -> 
             None => {}
         }
     };
-    let in_background = !result.is_error && !spawn::is_answer(result);
+    let in_background = spawn::in_background(result);
     Ok((Called::Forked(Fork { number, request, in_background }.into()), main))
 }
 

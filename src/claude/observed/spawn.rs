@@ -48,6 +48,11 @@ pub(super) fn is_answer(result: &ToolResult) -> bool {
     result.text.contains(ANSWER) || result.text.contains(REPORT_TOOL)
 }
 
+/// A call that waits for its agent returns the agent's answer. One that failed shows nothing.
+pub(super) fn in_background(result: &ToolResult) -> Option<bool> {
+    (!result.is_error).then(|| !is_answer(result))
+}
+
 /// The tool that takes an agent type or, before there were types, the one that takes only a task.
 pub fn spawn_tool(request: &Request) -> Option<&Tool> {
     let typed = request.tools.iter().find(|tool| tool.parameters.iter().any(|name| name == "subagent_type"));
@@ -108,9 +113,8 @@ impl Spawned {
         self.result.as_ref().is_some_and(|result| result.is_error)
     }
 
-    /// A call that waits for its agent returns the agent's answer.
     pub fn in_background(&self) -> Option<bool> {
-        self.result.as_ref().filter(|result| !result.is_error).map(|result| !is_answer(result))
+        self.result.as_ref().and_then(in_background)
     }
 }
 
